@@ -55,6 +55,7 @@ class Node:
         self._process = os.getpid()
         self._lock, self._stop = threading.Lock(), threading.Event()
         self._error: Exception | None = None
+        self._told = threading.local()  # or the first thread to flush would hide a loss from the others
         self._thread = threading.Thread(target=self._run, name="asconlink", daemon=True)
         self._thread.start()
         atexit.register(self.close)
@@ -74,11 +75,17 @@ class Node:
             self._feed.put(sample)
 
     def flush(self, timeout: float | None = None) -> bool:
-        """Wait until the gateway has stored all that is queued. Return False if `timeout` seconds pass first."""
+        """Wait until the gateway has stored all that is queued, and return True.
+
+        Return False if `timeout` seconds pass first, or if a reading was dropped since this thread's last such answer.
+        """
         self._require_running()
-        delivered = self._agent.await_delivery(timeout, give_up=lambda: not self._thread.is_alive())
+        settled = self._agent.await_delivery(timeout, give_up=lambda: not self._thread.is_alive())
         self._raise_what_stopped_it()
-        return delivered
+        if not settled:
+            return False
+        told, self._told.not_stored = getattr(self._told, "not_stored", 0), self._agent.not_stored
+        return bool(self._told.not_stored == told)
 
     def close(self, timeout: float = 5) -> None:
         """Deliver for up to `timeout` seconds, and stop. The rest waits in the state folder for the next run."""

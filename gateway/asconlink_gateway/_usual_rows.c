@@ -1,7 +1,7 @@
 /* The gateway's hot loop: a plaintext of nothing but weather and location readings, into rows of the store.
  *
  * It is a short cut through `unpack` and `decode_row`, and gives the same rows. On anything else it
- * gives None and leaves the verdict to them. Names, labels and scales come from Python's `form`.
+ * gives None and leaves the verdict to them. Names, labels, scales and limits come from Python's `form`.
  */
 #define Py_LIMITED_API 0x030B0000
 #include <Python.h>
@@ -12,7 +12,8 @@
 enum { UNSIGNED = 0, NEGATIVE = 1, TEXT = 3, ARRAY = 4, MAP = 5 }; /* CBOR's major types */
 enum { CBOR_NULL = 0xf6, END_MARK = 0x80, READING = 0 };
 enum { NODE = 0, ID = 1, TIME = 3, RECEIVED = 4 };                 /* columns of a row */
-enum { BLANK, FIRST_COLUMN, SCALES, REQUIRED, MAY_BE_FUTURE };     /* parts of a form */
+enum { BLANK, FIRST_COLUMN, FIELDS, REQUIRED };                    /* parts of a form */
+enum { SCALE, LOW, HIGH };                                         /* parts of a field */
 
 #define VALUE_LIMIT (INT64_C(1) << 40)
 /* Within the years 1 to 9999 either side of 1970. The rare time outside takes the long way. */
@@ -24,7 +25,6 @@ typedef struct {
 
 typedef struct {
     PyObject *form, *node, *received;
-    int64_t received_ms;
 } context;
 
 /* Takes the head of an item if it has this major type and a definite argument. */
@@ -99,19 +99,27 @@ static bool set(PyObject *row, Py_ssize_t column, PyObject *value)
     return value && PyList_SetItem(row, column, value) == 0;
 }
 
+static int64_t part_of(PyObject *field, Py_ssize_t part)
+{
+    return PyLong_AsLongLong(PyTuple_GetItem(field, part));
+}
+
 static bool take_values(cursor *in, PyObject *form, PyObject *row)
 {
-    PyObject *scales = PyTuple_GetItem(form, SCALES);
+    PyObject *fields = PyTuple_GetItem(form, FIELDS);
     Py_ssize_t first_column = PyLong_AsSsize_t(PyTuple_GetItem(form, FIRST_COLUMN));
     uint64_t count, number, missing = PyLong_AsUnsignedLongLong(PyTuple_GetItem(form, REQUIRED));
     int64_t scaled;
     if (!take(in, MAP, &count) || !count)
         return false;
     while (count--) {
-        if (!take(in, UNSIGNED, &number) || number >= (uint64_t)PyTuple_Size(scales) || number >= 64 ||
+        if (!take(in, UNSIGNED, &number) || number >= (uint64_t)PyTuple_Size(fields) || number >= 64 ||
             !take_integer(in, VALUE_LIMIT, &scaled))
             return false;
-        double scale = PyLong_AsDouble(PyTuple_GetItem(scales, (Py_ssize_t)number));
+        PyObject *field = PyTuple_GetItem(fields, (Py_ssize_t)number);
+        if (scaled < part_of(field, LOW) || scaled > part_of(field, HIGH))
+            return false;
+        double scale = (double)part_of(field, SCALE);
         if (!set(row, first_column + (Py_ssize_t)number, PyFloat_FromDouble((double)scaled / scale)))
             return false;
         missing &= ~(UINT64_C(1) << number);
@@ -129,8 +137,6 @@ static PyObject *take_row(cursor *in, const context *batch)
     PyObject *form = !dated || take_integer(in, TIME_LIMIT, &time) ? take_form(in, batch->form) : NULL;
     if (!form)
         return NULL;
-    if (time > batch->received_ms && PyTuple_GetItem(form, MAY_BE_FUTURE) != Py_True)
-        time = batch->received_ms;
 
     PyObject *row = PyList_GetSlice(PyTuple_GetItem(form, BLANK), 0, PY_SSIZE_T_MAX);
     if (row && !(take_values(in, form, row) && set(row, NODE, Py_NewRef(batch->node)) &&
@@ -169,8 +175,8 @@ static PyObject *usual_rows(PyObject *Py_UNUSED(module), PyObject *const *argume
     Py_ssize_t size;
     if (count != 4)
         return PyErr_Format(PyExc_TypeError, "usual_rows takes form, node, plaintext and received");
-    context batch = {arguments[0], arguments[1], arguments[3], PyLong_AsLongLong(arguments[3])};
-    if (PyErr_Occurred() || PyBytes_AsStringAndSize(arguments[2], &plaintext, &size))
+    context batch = {arguments[0], arguments[1], arguments[3]};
+    if (PyBytes_AsStringAndSize(arguments[2], &plaintext, &size))
         return NULL;
 
     cursor in = {(const uint8_t *)plaintext, (const uint8_t *)plaintext + size};

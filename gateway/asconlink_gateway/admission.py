@@ -40,6 +40,7 @@ class TurnedAway(NamedTuple):
 
 class Admission:
     def __init__(self, prefix: str, rng: Random, *, experiment: bool) -> None:
+        self.clock_synchronised = False  # each WELCOME passes it on
         self._prefix, self._rng = prefix, rng
         self._suites = {name for name in SUITES if experiment or name != UNPROTECTED_SUITE}
         self._peers: dict[str, Peer] = {}  # by their up topic
@@ -111,9 +112,9 @@ class Admission:
             raise Rejected(Outcome.NO_SESSION)
         while (handle := self._rng.randbytes(4)) in peer.links:
             pass
-        session, welcome = responder.welcome(handle, peer.key.suite, utc)
+        session, welcome = responder.welcome(handle, peer.key.suite, utc, self.clock_synchronised)
         peer.hellos.append(hello.encode())
-        peer.add(Link(peer.route, session, secret, began=now, ends=now + PENDING_TIME))
+        peer.add(Link(peer.route, session, secret, began=now, ends=now + PENDING_TIME, began_utc=utc))
         return Welcomed(peer.route, welcome.encode())
 
 

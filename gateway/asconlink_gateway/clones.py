@@ -7,11 +7,7 @@ neither can a restart or a card that moves to another board.
 
 from typing import NamedTuple
 
-from asconlink_common.protocol.status import Status
-
 _MAX_PROCESSES = 8
-# The node's clock may run fast against the gateway's.
-_CLOCK_TOLERANCE = 0.995
 
 
 class _Life(NamedTuple):
@@ -25,15 +21,14 @@ class CloneWatch:
     def __init__(self) -> None:
         self._lives: dict[int, _Life] = {}
 
-    def observe(self, status: Status, session_began: float, now: float) -> float | None:
+    def observe(self, process: int, alive_after: float, now: float) -> float | None:
         """Return the latest time at which this process and another are known to have run together, if any."""
-        before = self._lives.pop(status.process, _Life(now, 0))
-        alive_after = min(session_began + status.session_age_ms / 1000 * _CLOCK_TOLERANCE, now)
+        before = self._lives.pop(process, _Life(now, 0))
         life = _Life(before.first_heard, max(alive_after, before.alive_after))
         together = [
             min(life.alive_after, other.alive_after)
             for other in self._lives.values()
             if life.alive_after > other.first_heard and other.alive_after > life.first_heard
         ]
-        self._lives = dict([*self._lives.items(), (status.process, life)][-_MAX_PROCESSES:])
+        self._lives = dict([*self._lives.items(), (process, life)][-_MAX_PROCESSES:])
         return max(together, default=None)

@@ -28,7 +28,7 @@ class Fleet:
         self.unsaved = {STRANGER}
         self.lately_heard: dict[str, int] = {}  # of these, only the time is unsaved
         self.unsaved_frames: Counter[str] = Counter()  # of all nodes, by outcome
-        self.handshakes = self.quarantine_overflows = self.expired_readings = 0
+        self.handshakes = self.expired_readings = 0
         self._log_limits = {outcome: Throttle(60, burst=3) for outcome in Outcome}
 
     def serve(self, keys: Mapping[str, NodeKey], store: StoreReader) -> None:
@@ -54,7 +54,7 @@ class Fleet:
     def watch_for_clones(self, link: Link, status: Status, now: float, utc: int) -> None:
         node = link.route.node
         health = self.nodes[node]
-        if (together := health.clone_watch.observe(status, link.began, now)) is not None:
+        if (together := health.clone_watch.observe(status.process, link.alive_after(status, now), now)) is not None:
             was_cloned, health.cloned_at = health.is_cloned(utc), utc - round((now - together) * 1000)
             if health.is_cloned(utc) and not was_cloned:
                 log.warning("clone alarm: two agents run as %s (hint: enroll --replace, and one name for each)", node)

@@ -2,19 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from asconlink_common.protocol import cbor
 from asconlink_common.protocol.cbor import Unreadable
-from asconlink_common.protocol.messages import READING, STATUS, pack, unpack
+from asconlink_common.protocol.messages import PROBE, READING, STATUS, pack, unpack
 from asconlink_common.protocol.records import kind_of
+from asconlink_common.protocol.status import Status, decode_status
 from asconlink_gateway.admission import Opened
 from asconlink_gateway.peer import Link
 from asconlink_gateway.rows import Row, decode_row, usual_rows
 
 
 class Puzzle(NamedTuple):
-    """What is authentic but not understood: one reading, or a whole plaintext."""
+    """What is authentic but not understood: one message, or a whole plaintext."""
 
     node: str
     kind: str | None
@@ -26,7 +27,7 @@ class Haul:
 
     def __init__(self, frames: Iterable[Opened], received: int) -> None:
         self.rows: list[Row] = []
-        self.statuses: list[tuple[Link, list[Any]]] = []
+        self.statuses: list[tuple[Link, Status, bytes]] = []  # as understood, and as it came
         self.puzzles: list[Puzzle] = []
         # Each session's sequence numbers: of frames that need the disk, and of the others, such as probes.
         self.awaiting_commit: dict[Link, list[int]] = defaultdict(list)
@@ -50,13 +51,17 @@ class Haul:
             self.puzzles.append(Puzzle(node, None, plaintext))
             return True
         for message in messages:
-            if message[0] == READING:
-                try:
+            if message[0] == PROBE:
+                continue
+            needs_the_disk = True
+            try:
+                if message[0] == READING:
                     self.rows.append(decode_row(node, message, received))
-                except Unreadable:
+                elif message[0] == STATUS:
+                    self.statuses.append((link, decode_status(message), cbor.dumps(message)))
+                else:  # a newer node may send its readings in it, and forgets them on the ack
+                    raise Unreadable("type")
+            except Unreadable:
+                if message[0] != STATUS:  # the next one says the same
                     self.puzzles.append(Puzzle(node, kind_of(message), pack([cbor.dumps(message)], padded=False)))
-                needs_the_disk = True
-            elif message[0] == STATUS:
-                self.statuses.append((link, message))
-                needs_the_disk = True
         return needs_the_disk

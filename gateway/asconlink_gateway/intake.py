@@ -51,6 +51,7 @@ class Intake:
         self._keys_due = self._tidy_due = -math.inf
         self._outgoing: list[tuple[str, bytes]] = []
         self._check_keys()
+        self.admission.clock_synchronised = bool(clock.synchronised())
         self.ledger.retry_quarantine()
 
     def process(self, batch: Sequence[tuple[str, bytes]]) -> list[tuple[str, bytes]]:
@@ -64,10 +65,12 @@ class Intake:
             self._deliver(Haul(opened, utc), now, utc)
         if now >= self._tidy_due:
             self.admission.end_expired(now)
+            self.admission.clock_synchronised = bool(self._clock.synchronised())
+            retrying = self.ledger.retry_quarantine()
             unfinished = self.ledger.sweep(self._retention, utc)
             if not (unfinished and self.ledger.failing):  # its ballast would take the room that the sweep needs
                 self.ledger.beat(utc)
-            self._tidy_due = now if unfinished else now + _TIDY_INTERVAL
+            self._tidy_due = now if unfinished or retrying else now + _TIDY_INTERVAL
         # Acks go before a WELCOME, after which the node would no longer listen for them.
         outgoing, self._outgoing = self._outgoing + replies, []
         return outgoing
@@ -100,13 +103,16 @@ class Intake:
             self.fleet.heard(link.route.node, len(sequences), utc)
         if committed := haul.awaiting_commit and self.ledger.commit(haul, now, utc):
             haul.committed()
+        for link, status, _ in haul.statuses:
+            link.wants_receipts = bool(status.wants_receipts)
         held_us = round((self._clock.now() - now) * 1e6)
         for link, sequences in haul.answerable.items():
-            self._send(link, messages.encode_acks(sequences, held_us))
-        for link, _ in haul.statuses if committed else ():
+            receipt = link.receipt if link.wants_receipts and link in haul.awaiting_commit else None
+            self._send(link, messages.encode_acks(sequences, held_us, receipt))
+        for link, status, _ in haul.statuses if committed else ():
             if self.admission.is_live(link):
                 cloned = self.fleet.nodes[link.route.node].is_cloned(utc)
-                self._send(link, self._rotations.after_status(link, now, utc, cloned=cloned))
+                self._send(link, self._rotations.after_status(link, status, now, utc, cloned=cloned))
 
     def _send(self, link: Link, encoded: Iterable[bytes]) -> None:
         with suppress(SessionSpent):  # missing its acks, the node will start a new one

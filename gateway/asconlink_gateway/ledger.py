@@ -5,11 +5,12 @@ import sqlite3
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
-from asconlink_common.protocol import cbor, messages
+from asconlink_common.protocol import messages
 from asconlink_common.protocol.cbor import Unreadable
-from asconlink_common.protocol.status import decode_status
+from asconlink_common.protocol.messages import Receipt
+from asconlink_common.protocol.status import Status
+from asconlink_gateway.duplicates import sift
 from asconlink_gateway.fleet import Fleet
 from asconlink_gateway.haul import Haul
 from asconlink_gateway.peer import Link
@@ -20,7 +21,7 @@ from asconlink_gateway.store import Store
 log = logging.getLogger(__name__)
 
 UNKNOWN_KIND = "unknown"
-_OVERFLOW = "overflow"
+_RETRIES_PER_STEP = 1000
 # About what a large batch writes. A small write may find room on a disk that is all but full.
 _BALLAST = 1 << 20
 
@@ -30,31 +31,35 @@ class Ledger:
         self.failing = False
         self.writes = self.commits = self.failures = 0
         self._store, self._fleet = store, fleet
+        self._retried_to, self._retrying = 0, True
 
     def commit(self, haul: Haul, now: float, utc: int) -> bool:
         """Return True only if everything in it is durably stored."""
         tally: Counter[tuple[str, str, str]] = Counter()
+        conflicts: Counter[str] = Counter()
+        links = {link.route.node: link for link in haul.awaiting_commit}
 
         def write() -> None:
-            new = self._store.add_readings(haul.rows)
+            rows, conflicting = sift(haul.rows, self._store, links)
+            conflicts.update(conflicting)
+            new = self._store.add_readings(rows)
             known = Counter(map(node_and_kind, haul.rows)) - new if new.total() < len(haul.rows) else {}
             for outcome, counts in (("stored", new), ("duplicate", known)):
                 tally.update({(node, kind, outcome): count for (node, kind), count in counts.items()})
-            for node, kind, plaintext in haul.puzzles:
-                kept = self._store.quarantine(node, kind, plaintext, utc)
-                tally[node, kind or UNKNOWN_KIND, "quarantined" if kept else _OVERFLOW] += 1
-            for link, message in haul.statuses:
-                self._add_status(link, message, now, utc)
+            if haul.puzzles:
+                self._store.quarantine(haul.puzzles, utc)
+                tally.update((node, kind or UNKNOWN_KIND, "quarantined") for node, kind, _ in haul.puzzles)
+            for link, status, report in haul.statuses:
+                self._add_status(link, status, report, now, utc)
 
         if not self._write(write):
             return False
         self.commits += 1
         for (node, kind, outcome), count in tally.items():
-            if outcome == _OVERFLOW:
-                self._fleet.quarantine_overflows += count
-                log.error("the quarantine of %s is full: lost %d readings (hint: upgrade the gateway)", node, count)
-            else:
-                self._fleet.nodes[node].readings[kind, outcome] += count
+            self._fleet.nodes[node].readings[kind, outcome] += count
+            if outcome != "duplicate":
+                more = Receipt(count, 0, conflicts.pop(node, 0)) if outcome == "stored" else Receipt(0, count, 0)
+                links[node].receipt = links[node].receipt.plus(more)
         return True
 
     def beat(self, utc: int) -> None:
@@ -90,17 +95,21 @@ class Ledger:
         self._fleet.expired_readings += swept.readings
         return swept.unfinished
 
-    def retry_quarantine(self) -> None:
-        """A newer gateway may understand what an older one could not."""
+    def retry_quarantine(self) -> bool:
+        """A newer gateway may understand what an older one could not. Try some, and return True if more is left."""
+        tried: list[int] = []
 
         def write() -> None:
-            for place, node, received, plaintext in self._store.in_quarantine():
+            for place, node, received, plaintext in self._store.in_quarantine(self._retried_to, _RETRIES_PER_STEP):
+                tried.append(place)
                 with suppress(Unreadable):
-                    readings = [message for message in messages.unpack(plaintext) if message[0] == messages.READING]
-                    self._store.add_readings([decode_row(node, message, received) for message in readings])
+                    self._store.add_readings([decode_row(node, each, received) for each in messages.unpack(plaintext)])
                     self._store.release(place)
 
-        self._write(write)
+        if self._retrying and self._write(write):
+            self._retried_to, self._retrying = max(tried, default=0), len(tried) == _RETRIES_PER_STEP
+            return self._retrying
+        return False
 
     def _write(self, write: Callable[[], None]) -> bool:
         self.writes += 1
@@ -115,12 +124,10 @@ class Ledger:
             return False
         return True
 
-    def _add_status(self, link: Link, message: list[Any], now: float, utc: int) -> None:
+    def _add_status(self, link: Link, status: Status, report: bytes, now: float, utc: int) -> None:
         node = link.route.node
         health = self._fleet.nodes[node]
-        with suppress(Unreadable):
-            status = decode_status(message)
-            if health.take(status, cbor.dumps(message), link.session.suite):
-                self._fleet.watch_for_clones(link, status, now, utc)
-                self._store.add_status(node, health, utc)
-                self._store.save_health(node, health)
+        if health.take(status, report, link.session.suite):
+            self._fleet.watch_for_clones(link, status, now, utc)
+            self._store.add_status(node, health, utc)
+            self._store.save_health(node, health)

@@ -20,7 +20,6 @@ from asconlink_gateway.health import NodeHealth
 from asconlink_gateway.intake import Intake
 from asconlink_gateway.keys import NodeKey
 from asconlink_gateway.ledger import UNKNOWN_KIND
-from asconlink_gateway.synchronisation import clock_is_synchronised
 
 _READING_SERIES = [(kind, outcome) for kind in KINDS for outcome in ("stored", "duplicate", "quarantined")]
 _READING_SERIES.append((UNKNOWN_KIND, "quarantined"))
@@ -72,11 +71,7 @@ class _GatewayCollector(Collector):
             ("commits", "Durable commits of a batch of frames.", intake.ledger.commits),
             ("expired_readings", "Readings that retention has removed.", intake.fleet.expired_readings),
             ("store_failures", "Writes to the store that failed.", intake.ledger.failures),
-            (
-                "quarantine_overflows",
-                "Acknowledged readings lost to a full quarantine.",
-                intake.fleet.quarantine_overflows,
-            ),
+            ("quarantine_overflows", "Always 0: the quarantine keeps all that it is given.", 0),
         ):
             yield CounterMetricFamily(f"asconlink_{name}", text, count)
         for name, text, value in (
@@ -84,7 +79,7 @@ class _GatewayCollector(Collector):
             ("sessions", "Sessions in memory, pending and active.", intake.admission.session_count()),
             ("broker_connected", "1 while the gateway is subscribed.", self._subscribed),
             ("store_failing", "1 while the store cannot be written.", intake.ledger.failing or intake.keystore_failing),
-            ("clock_synchronised", "1 if the kernel calls the gateway's clock synchronised.", clock_is_synchronised()),
+            ("clock_synchronised", "1 if the kernel calls the gateway's clock synchronised.", Clock().synchronised()),
         ):
             if value is not None:
                 yield GaugeMetricFamily(f"asconlink_{name}", text, value)

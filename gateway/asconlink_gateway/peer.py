@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 
 from asconlink_common.ciphers import SUITES
 from asconlink_common.protocol.limits import EXPIRE_AFTER_TIME
+from asconlink_common.protocol.messages import Receipt
 from asconlink_common.protocol.session import Session
+from asconlink_common.protocol.status import Status
 from asconlink_common.protocol.topics import Route
 from asconlink_common.throttle import Throttle
 from asconlink_gateway.keys import NodeKey
@@ -13,6 +15,8 @@ from asconlink_gateway.keys import NodeKey
 _MAX_PENDING, PENDING_TIME = 4, 30
 _MAX_ACTIVE = 2
 _REMEMBERED_HELLOS = 32
+# The node's clock may run fast against the gateway's.
+_CLOCK_TOLERANCE = 0.995
 
 
 @dataclass(eq=False, slots=True)
@@ -24,7 +28,14 @@ class Link:
     secret: bytes = field(repr=False)
     began: float
     ends: float
+    began_utc: int
     heard: float | None = None
+    receipt: Receipt = field(default_factory=Receipt)
+    wants_receipts: bool = False
+
+    def alive_after(self, status: Status, now: float) -> float:
+        """A time at which the sender of a status is known to have been running, however long the broker held it."""
+        return min(self.began + status.session_age_ms / 1000 * _CLOCK_TOLERANCE, now)
 
 
 class Peer:

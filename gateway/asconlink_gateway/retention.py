@@ -1,5 +1,6 @@
 """Keeps the store bounded. Age counts from a row's arrival, so an import of old data is not lost at once."""
 
+from itertools import takewhile
 from typing import NamedTuple
 
 from asconlink_common.database import Database
@@ -57,10 +58,14 @@ def _thin_history(database: Database, before: int) -> int:
 
 
 def _expire(database: Database, table: str, cutoff: int, utc: int) -> int:
-    """Rows lie in order of arrival, so this needs no index. Those that a wrong clock put in the future are passed."""
+    """Rows lie in order of arrival, so this needs no index. Those that a wrong clock put in the future are passed.
+
+    It stops at the first row that is not due: one behind it came later, whatever a clock that was late has written.
+    """
     first = f"SELECT place, received FROM {table} WHERE received <= ? ORDER BY place LIMIT ?"
-    query = f"DELETE FROM {table} WHERE place IN (SELECT place FROM ({first}) AS first WHERE received < ?)"
-    return int(database.execute(query, (utc, _ROWS_PER_STEP, cutoff)).rowcount)
+    due = list(takewhile(lambda row: row[1] < cutoff, database.execute(first, (utc, _ROWS_PER_STEP)).fetchall()))
+    query = f"DELETE FROM {table} WHERE place <= ? AND received <= ?"
+    return int(database.execute(query, (due[-1][0], utc)).rowcount) if due else 0
 
 
 def _with_the_oldest_row(database: Database) -> str:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from asconlink_common.ciphers import UNPROTECTED_SUITE
 from asconlink_common.protocol.messages import encode_new_secret
+from asconlink_common.protocol.status import Status
 from asconlink_gateway.admission import Admission
 from asconlink_gateway.keystore import Keystore
 from asconlink_gateway.peer import Link
@@ -23,7 +24,7 @@ class Rotations:
             str, tuple[bytes, float]
         ] = {}  # by node: the next secret, and since when it uses only that
 
-    def after_status(self, link: Link, now: float, utc: int, *, cloned: bool) -> list[bytes]:
+    def after_status(self, link: Link, status: Status, now: float, utc: int, *, cloned: bool) -> list[bytes]:
         """Move the node's rotation on, if it has one. Return the messages to send it."""
         key = self._admission.key_of(link)
         if key.next_secret is None or link.session.suite == UNPROTECTED_SUITE:
@@ -34,7 +35,8 @@ class Rotations:
         secret, since = self._switched.get(key.name, (None, now))
         if secret != key.next_secret:
             self._switched[key.name] = key.next_secret, now
-        elif now - since >= SETTLE_TIME and not cloned:  # finishing would lock out a clone that lags
+        # Not by its arrival: the broker may have held it back. And finishing would lock out a clone that lags.
+        elif link.alive_after(status, now) - since >= SETTLE_TIME and not cloned:
             self._finish(link, utc)
         return []
 

@@ -4,11 +4,12 @@ import hashlib
 import json
 import sqlite3
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import cache, reduce
 from operator import iadd
 from pathlib import Path
+from typing import Any
 
 from asconlink_common.database import transaction
 from asconlink_gateway.health import NodeHealth
@@ -17,7 +18,10 @@ from asconlink_gateway.retention import Retention, Swept, sweep
 from asconlink_gateway.rows import READING_COLUMNS, Row, node_and_kind
 from asconlink_gateway.schema import FINE_TRAFFIC_MS, HOUR_MS
 
-QUARANTINE_PER_NODE = 10_000
+_RECORDED = "clock = 'recorded' AND time IS NOT NULL"
+# It changes no format: a release that does not know it keeps it up all the same.
+_RECORDED_INDEX = f"""CREATE INDEX IF NOT EXISTS recorded_in_time
+    ON readings (node, kind, coalesce(time, received)) WHERE {_RECORDED}"""
 # A statement costs more than a row in it.
 _ROWS_PER_STATEMENT = (64, 8, 1)
 
@@ -27,6 +31,8 @@ class Store(StoreReader):
         super().__init__(path, create=True)
         # A batch that waited longer for `erase` could be stored more than a second after its node's revocation.
         self._database.execute("PRAGMA busy_timeout = 500")
+        with suppress(sqlite3.Error):  # on a full disk, `recorded_at` is only slower
+            self._database.execute(_RECORDED_INDEX)
 
     def transaction(self) -> AbstractContextManager[None]:
         return transaction(self._database)
@@ -44,25 +50,24 @@ class Store(StoreReader):
             return Counter(map(node_and_kind, rows))
         return Counter(self._database.execute("SELECT node, kind FROM readings ORDER BY place DESC LIMIT ?", [added]))
 
-    def quarantine(self, node: str, kind: str | None, plaintext: bytes, received: int) -> bool:
-        """Keep what cannot be understood, once. Return False if the node's share is full."""
-        digest = hashlib.sha256(plaintext).digest()[:16]
-        query = "SELECT count(*), count(*) FILTER (WHERE digest = ?) FROM quarantine WHERE node = ?"
-        count, present = self._database.execute(query, (digest, node)).fetchone()
-        if not present and count < QUARANTINE_PER_NODE:
-            insert = "INSERT INTO quarantine (node, received, kind, digest, plaintext) VALUES (?, ?, ?, ?, ?)"
-            self._database.execute(insert, (node, received, kind, digest, plaintext))
-        return bool(present or count < QUARANTINE_PER_NODE)
+    def recorded_at(self, node: str, kind: str, times: Sequence[int], most: int) -> list[tuple[Any, ...]]:
+        """The rows of readings that brought one of these times along."""
+        query = f"""SELECT {", ".join(READING_COLUMNS)} FROM readings WHERE node = ? AND kind = ? AND {_RECORDED}
+            AND coalesce(time, received) IN ({", ".join("?" * len(times))}) LIMIT {most}"""
+        return list(self._database.execute(query, [node, kind, *times]))
 
-    def in_quarantine(self) -> Iterator[tuple[int, str, int, bytes]]:
-        """Each one's place, node, time of arrival and plaintext."""
-        query, place = (
-            "SELECT place, node, received, plaintext FROM quarantine WHERE place > ? ORDER BY place LIMIT 100",
-            0,
+    def quarantine(self, puzzles: Iterable[tuple[str, str | None, bytes]], received: int) -> None:
+        """Keep each node's plaintext of each kind, once. Like readings, they are bounded only by retention."""
+        self._database.executemany(
+            """INSERT INTO quarantine (node, received, kind, digest, plaintext) VALUES (?, ?, ?, ?, ?)
+            ON CONFLICT DO NOTHING""",
+            [(node, received, kind, hashlib.sha256(text).digest()[:16], text) for node, kind, text in puzzles],
         )
-        while rows := self._database.execute(query, [place]).fetchall():
-            yield from rows
-            place = rows[-1][0]
+
+    def in_quarantine(self, after: int, most: int) -> list[tuple[int, str, int, bytes]]:
+        """Each one's place, node, time of arrival and plaintext."""
+        query = "SELECT place, node, received, plaintext FROM quarantine WHERE place > ? ORDER BY place LIMIT ?"
+        return list(self._database.execute(query, [after, most]))
 
     def release(self, place: int) -> None:
         self._database.execute("DELETE FROM quarantine WHERE place = ?", [place])

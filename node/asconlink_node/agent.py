@@ -32,10 +32,10 @@ _WATCH_STEP = 0.02
 
 
 class _Watcher:
-    """A thread that waits for the readings up to a place in the outbox, which the agent fills in."""
+    """A thread that waits for the readings up to a row id of the outbox, which the agent fills in."""
 
     def __init__(self) -> None:
-        self.place, self.delivered = sys.maxsize, threading.Event()
+        self.row_id, self.settled = sys.maxsize, threading.Event()
 
 
 class Agent:
@@ -68,12 +68,17 @@ class Agent:
             self._connection = resources.enter_context(closing(connection))
             self._resources = resources.pop_all()
         self.outbox = core.outbox
-        self.rejected_frames = self._outbox_resets = 0
+        self.rejected_frames = 0
         self._delivery_watchers: list[_Watcher] = []
 
     @property
     def is_offline(self) -> bool:
         return bool(self._connection.trouble)
+
+    @property
+    def not_stored(self) -> int:
+        """How many readings have left the outbox in this process without reaching the store."""
+        return self.outbox.lost + self._core.courier.receipts.total.quarantined
 
     def wake(self) -> None:
         self._connection.wake()
@@ -86,14 +91,14 @@ class Agent:
         return feed
 
     def await_delivery(self, timeout: float | None, give_up: Callable[[], bool]) -> bool:
-        """From another thread: wait until all that has been sampled so far is acknowledged."""
+        """From another thread: wait until all that has been sampled so far has left the outbox."""
         self._delivery_watchers.append(watcher := _Watcher())
         self.wake()
         deadline = math.inf if timeout is None else self._clock.now() + timeout
-        while not watcher.delivered.wait(_WATCH_STEP) and self._clock.now() < deadline and not give_up():
+        while not watcher.settled.wait(_WATCH_STEP) and self._clock.now() < deadline and not give_up():
             pass
         self._delivery_watchers.remove(watcher)
-        return watcher.delivered.is_set()
+        return watcher.settled.is_set()
 
     def close(self) -> None:
         self._resources.close()
@@ -103,26 +108,32 @@ class Agent:
     ) -> None:
         """Sample and deliver until `stop` is set or, with `until_done`, until nothing is left to do."""
         outbox = self.outbox
-        self.feeds.start(self.wake, self._core.collector.position)
+        damages, lost_before_the_end = outbox.damages, outbox.lost
+        self.feeds.start(self.wake, outbox.metadata.positions, whole=until_done)
         try:
             while not stop.is_set() and not (until_done and self._is_done):
                 on_turn()
                 self._turn()
-                if outbox.resets != self._outbox_resets:  # the files' readings may have been in the damaged outbox
-                    self._outbox_resets = outbox.resets
+                if outbox.damages != damages:  # the files' readings may be among those that were garbled
+                    damages = outbox.damages
                     self._forget_positions()
                     self.feeds.read_files_again()
                 self.feeds.report_changes(endings=not until_done)
             self.save_everything()
+            if outbox.failing:  # only the gateway can keep them now
+                self._turn_until(lambda: not outbox)
+                self.save_everything()
+            lost_before_the_end = outbox.lost
+            outbox.abandon_unwritten()
             self._say_goodbye()
-            if until_done and self._is_done:  # the job is over, so to run it again means to send the files again
+            if until_done and self._is_done:  # so that the next run sends the files in their order
                 self._forget_positions()
         finally:
             self.save_everything()
-        if outbox.failing and outbox and not self.feeds.only_files:
-            raise Failure("the outbox could not be written, so the live readings that waited in memory are lost")
         if until_done:
             self._judge()
+        elif lost := outbox.lost - lost_before_the_end:
+            raise Failure(f"the outbox could not be written, so {lost} live readings that waited in memory are lost")
 
     def save_everything(self) -> None:
         self.feeds.stop()
@@ -139,15 +150,15 @@ class Agent:
         watchers = self._delivery_watchers.copy()  # before collecting, so that their samples are in the outbox
         self._collect()
         for watcher in watchers:
-            watcher.place = min(watcher.place, outbox.last_place)
-            if outbox.is_settled_up_to(watcher.place):
-                watcher.delivered.set()
+            watcher.row_id = min(watcher.row_id, outbox.last_row_id)
+            if outbox.is_settled_up_to(watcher.row_id):
+                watcher.settled.set()
         online = self._connection.subscribed
         for frame in courier.poll(now()) if online else ():
             self._connection.publish(self._up, frame)
         if now() >= outbox.flush_due:
             outbox.flush(now())
-        self.feeds.share(outbox.room_for_streams)
+        self.feeds.share(outbox.room_for)
         due = min(outbox.flush_due, courier.due) if online else outbox.flush_due
         for topic, frame in self._connection.poll(min(due - now(), _LONGEST_NAP)):
             self.rejected_frames += courier.receive(topic, frame, now()) != Outcome.ACCEPTED
@@ -162,23 +173,45 @@ class Agent:
 
     def _forget_positions(self) -> None:
         for key in self.feeds.files:
-            self._core.collector.forget_position(key)
+            self.outbox.metadata.positions.pop(key, None)
 
     def _say_goodbye(self) -> None:
-        reporter, deadline = self._core.reporter, self._clock.now() + _GOODBYE_TIME
+        reporter = self._core.reporter
         reporter.stopping, reporter.due = True, 0
-        while self._core.courier.session and self._connection.subscribed and not reporter.said_goodbye:
+        self._turn_until(lambda: reporter.said_goodbye)
+
+    def _turn_until(self, holds: Callable[[], bool]) -> None:
+        """For a moment, and only while the link is up."""
+        deadline = self._clock.now() + _GOODBYE_TIME
+        while self._core.courier.session and self._connection.subscribed and not holds():
             if self._clock.now() > deadline:
                 return
             self._turn()
 
     def _judge(self) -> None:
+        counts = self._counts()
         if not self._is_done:
             self.feeds.report_changes()
-            left = len(self.outbox)
-            raise Failure(f"stopped before the end, with {left} readings in the outbox", "run it again to carry on")
+            left = f"{len(self.outbox)} readings in the outbox"
+            raise Failure(f"stopped before the end, with {left}: {counts}", "run it again to carry on")
         if failures := self.feeds.failures:
+            log.info("so far: %s", counts)
             for other in failures[1:]:
                 log.error("%s", other)
             raise failures[0]
-        log.info("done: the gateway holds every reading; rows that it had before stay as they were")
+        if self.not_stored or self.outbox.may_have_lost_more:
+            raise Failure(f"ended, but not every reading is known to be stored: {counts}", "see the errors above")
+        log.info("done: %s", counts)
+
+    def _counts(self) -> str:
+        outbox, receipts = self.outbox, self._core.courier.receipts
+        stored, quarantined, conflicting = receipts.total
+        if receipts.are_given or not outbox.acknowledged:
+            delivered = f"{stored} stored, {max(outbox.acknowledged - stored - quarantined, 0)} already there"
+        else:
+            delivered = f"{outbox.acknowledged} stored or already there (this gateway is too old to say which)"
+        remarks = [
+            *([f"{quarantined} in quarantine"] if quarantined else []),
+            *([f"{conflicting} of those stored differ from earlier readings of the same time"] if conflicting else []),
+        ]
+        return "; ".join([f"{delivered}, {self.feeds.gaps} skipped, {outbox.lost} lost", *remarks])

@@ -6,6 +6,7 @@ from random import Random
 from typing import Any
 
 from asconlink_common.bundle import Bundle
+from asconlink_common.clock import Clock
 from asconlink_common.errors import BadInput
 from asconlink_node.collector import Collector
 from asconlink_node.courier import Courier
@@ -27,18 +28,20 @@ class Core:
         vitals: Callable[[], Mapping[str, Any]],
         rng: Random,
         outbox_type: type[Outbox] = Outbox,
+        wall: Clock | None = None,
     ) -> None:
         state = settings.state_folder
         self.keyring = Keyring(bundle, state)
         self.outbox = outbox_type(state / OUTBOX_FILE, settings.outbox_readings)
-        if (owner := self.outbox.notes.get("node")) != bundle.node:
+        if (owner := self.outbox.metadata.node) != bundle.node:
             try:
                 check_owner(state, owner, len(self.outbox), bundle.node)
             except BadInput:
                 self.close()
                 raise
-            self.outbox.note("node", bundle.node, flush_by=0)
-        self.timekeeper = Timekeeper(self.outbox, boot)
+            self.outbox.metadata.node = bundle.node
+            self.outbox.save_by(0)
+        self.timekeeper = Timekeeper(self.outbox, boot, wall or Clock())
         self.collector = Collector(self.outbox, self.timekeeper, rng)
         self.reporter = Reporter(self.outbox, vitals, settings.status_interval, rng)
         self.courier = Courier(bundle, self.keyring, self.outbox, self.timekeeper, self.reporter, rng)

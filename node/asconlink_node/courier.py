@@ -24,9 +24,9 @@ from asconlink_common.throttle import Throttle
 from asconlink_node.dialer import Dialer
 from asconlink_node.flights import Flights
 from asconlink_node.keyring import Keyring
-from asconlink_node.outbox import Outbox
-from asconlink_node.outbox_file import Entry
+from asconlink_node.outbox import Entry, Outbox
 from asconlink_node.packer import Packer
+from asconlink_node.receipts import Receipts
 from asconlink_node.reporter import Reporter
 from asconlink_node.timekeeper import Timekeeper
 
@@ -51,6 +51,7 @@ class Courier:
         self._packer = Packer(outbox, timekeeper)
         self._flights: Flights[Status | dict[int, Entry]] = Flights()
         self._session_began = 0.0
+        self.receipts = Receipts()
         self._status_in_flight: Status | None = None
         self._complaint, self._complaints = "", Throttle(60, burst=4)
 
@@ -137,7 +138,8 @@ class Courier:
         if not self.session or self.session.suite != session.suite or self._complaint:
             log.info("linked to the gateway as %s, with %s", self._bundle.node, session.suite)
         self._dialer.satisfied()
-        self._timekeeper.tie(gateway_time, took, now)
+        self.receipts.begin_session()
+        self._timekeeper.hear_gateway(gateway_time, took, now)
         self._take_back(self._flights.restart(took), now)
         self.session, self._session_began, self._reporter.due, self._complaint = session, now, now, ""
 
@@ -161,6 +163,7 @@ class Courier:
                 self._dialer.start_over(now)
 
     def _settle(self, ack: messages.Ack, suite: str, now: float) -> None:
+        self.receipts.take(ack.receipt, now)
         for sent_at, cargo in self._flights.land(ack.ranges, now):
             self._reporter.observe(suite, now - sent_at, ack.held_us)
             if isinstance(cargo, Status):

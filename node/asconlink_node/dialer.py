@@ -5,7 +5,7 @@ from random import Random
 from typing import NamedTuple
 
 from asconlink_common.protocol.frames import Refused, Welcome
-from asconlink_common.protocol.handshake import Initiator
+from asconlink_common.protocol.handshake import GatewayTime, Initiator
 from asconlink_common.protocol.outcomes import Outcome, Rejected
 from asconlink_common.protocol.session import Session
 from asconlink_common.protocol.topics import Route
@@ -16,7 +16,7 @@ _HINT_JITTER, _HINT_SPACING = 1.0, 5.0
 
 class Greeting(NamedTuple):
     session: Session
-    gateway_time: int
+    gateway_time: GatewayTime
     took: float
 
 

@@ -1,15 +1,18 @@
 """Runs a source in a thread of its own, so that one that hangs or fails stops nothing else."""
 
 import logging
+import math
 import threading
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterator
-from itertools import islice
-from typing import NamedTuple
+from itertools import chain, islice
+from typing import NamedTuple, TypeVar
 
 from asconlink_common.clock import Clock
 from asconlink_common.errors import Failure, reason
-from asconlink_node.collector import Position
+from asconlink_node.outbox.metadata import Position
+from asconlink_node.record_ids import Files, Identified
 from asconlink_node.sources.calibration import NO_CALIBRATION, Calibration
 from asconlink_node.sources.pacing import paced
 from asconlink_node.sources.source import Sample, Sensor, Source, Stream
@@ -20,7 +23,10 @@ log = logging.getLogger(__name__)
 READ_AHEAD = 256
 _STOP_PATIENCE = 5
 _FIRST_RETRY, _LAST_RETRY = 0.5, 5.0
+_LONGEST_WAIT = 2.0
 _START = Position()
+
+T = TypeVar("T")
 
 
 class Taken(NamedTuple):
@@ -93,19 +99,14 @@ class SensorFeed(Feed):
                 delay = min(2 * delay, _LAST_RETRY)
 
 
-class StreamFeed(Feed):
+class StreamFeed(Feed, ABC):
     """A file or pipe, which reads on only as far as the agent `allow`s."""
 
     def __init__(
-        self,
-        stream: Stream,
-        wake: Callable[[], None],
-        calibration: Calibration,
-        interval: float | None,
-        start: Position,
+        self, stream: Stream, wake: Callable[[], None], calibration: Calibration, interval: float | None
     ) -> None:
         super().__init__(stream, wake, calibration)
-        self._stream, self._interval, self._start = stream, interval, start
+        self._stream, self._interval = stream, interval
         self._ended = self._cut_short = False
         self._allowance = 0
         self._turn = threading.Condition()
@@ -128,9 +129,10 @@ class StreamFeed(Feed):
     def stop(self) -> None:
         super().stop()
         self.allow(0)
-        if self._stream.nature == "pipe":  # it gives each line only once, so what it has read must be queued
-            self._stream.take_no_more()
-            self._thread.join(_STOP_PATIENCE)
+
+    @abstractmethod
+    def _pump(self) -> None:
+        """`put` each sample."""
 
     def _run(self) -> None:
         try:
@@ -141,15 +143,10 @@ class StreamFeed(Feed):
         self._ended = True
         self._wake()
 
-    def _pump(self) -> None:
-        position, samples = self._resume()
-        schedule = paced(samples, self._interval, self._stop)
-        while self._await_turn() and (sample := next(schedule, None)):
-            if sample.record_id is not None:
-                position = position.after(sample.record_id)
-            self.put(sample, position)
-        for sample in samples if self._stream.nature == "pipe" else ():
-            self.put(sample)
+    def _as_allowed(self, items: Iterator[T], interval: float | None) -> Iterator[T]:
+        schedule = paced(items, interval, self._stop)
+        while self._await_turn() and (item := next(schedule, None)):
+            yield item
 
     def _await_turn(self) -> bool:
         with self._turn:
@@ -159,14 +156,79 @@ class StreamFeed(Feed):
             self._allowance -= 1
         return not self._stop.is_set()
 
-    def _resume(self) -> tuple[Position, Iterator[Sample]]:
-        """Skip what an earlier run has queued, provided that the file still begins with it."""
-        samples, position = self._stream.samples(), _START
-        for sample in islice(samples, self._start.readings):
-            position = position.after(sample.record_id or 0)
+
+class PipeFeed(StreamFeed):
+    """A line is dated when it is read. If a full outbox has kept it waiting, that is wrong, and it gets no time."""
+
+    def __init__(
+        self, stream: Stream, wake: Callable[[], None], calibration: Calibration, interval: float | None
+    ) -> None:
+        self._held_for, self._held_at = 0.0, math.inf  # how long since the pipe was last empty
+        super().__init__(stream, wake, calibration, interval)
+
+    def allow(self, room: int) -> None:
+        now = self._clock.now()
+        self._held_for += max(now - self._held_at, 0)
+        self._held_at = math.inf if room else now
+        super().allow(room)
+
+    def stop(self) -> None:
+        """A pipe gives each line only once, so what has been read must be queued."""
+        super().stop()
+        self._stream.take_no_more()
+        self._thread.join(_STOP_PATIENCE)
+
+    def _pump(self) -> None:
+        samples = self._marked() if self._interval is None else self._stream.samples()
+        for sample in chain(self._as_allowed(samples, self._interval), samples):
+            self.put(sample)
+
+    def _marked(self) -> Iterator[Sample]:
+        times_drained, has_warned = 0, False
+        for sample in self._stream.samples():
+            if self._stream.times_drained != times_drained:
+                times_drained, self._held_for, has_warned = self._stream.times_drained, 0, False
+            has_waited = self._held_for > _LONGEST_WAIT and sample.reading.time is None
+            if has_waited and not has_warned:
+                log.warning("%s: lines have waited for room in the outbox, so they get no time", self._stream.label)
+                has_warned = True
+            yield sample._replace(has_waited=True) if has_waited else sample
+
+
+class FileFeed(StreamFeed):
+    """It skips what an earlier run has queued, provided that the file still begins with that.
+
+    The store may have been erased or restored since. So with `whole`, that part is sent too, after the rest.
+    """
+
+    def __init__(
+        self,
+        stream: Stream,
+        wake: Callable[[], None],
+        interval: float | None,
+        files: Files,
+        start: Position,
+        whole: bool,
+    ) -> None:
+        self._files, self._start, self._whole = files, start, whole
+        super().__init__(stream, wake, NO_CALIBRATION, interval)  # `files` applies it, since the ids depend on it
+
+    def _pump(self) -> None:
+        resumed, rows = self._resume()
+        position = resumed
+        for sample, row_hash in self._as_allowed(rows, self._interval):
+            self.put(sample, position := position.after(row_hash))
+        if self._whole:
+            for sample, _ in self._as_allowed(islice(self._files.read(self._stream), resumed.readings), None):
+                self.put(sample, position)
+
+    def _resume(self) -> tuple[Position, Iterator[Identified]]:
+        rows, position = self._files.read(self._stream), _START
+        for _, row_hash in islice(rows, self._start.readings):
+            position = position.after(row_hash)
         if position != self._start:
             log.info("%s: the file has changed, so it is sent from its start", self.source.name)
-            return _START, self._stream.samples()
+            return _START, self._files.read(self._stream)
         if position.readings:
             log.info("%s: resuming after %d readings", self.source.name, position.readings)
-        return position, samples
+        return position, rows

@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 from asconlink_common.errors import BadInput, Failure
 from asconlink_common.protocol.status import MAX_SOURCES, SOURCE_STATES
-from asconlink_node.collector import Position
-from asconlink_node.feed import Feed, SensorFeed, StreamFeed, Taken
+from asconlink_node.feed import Feed, FileFeed, PipeFeed, SensorFeed, StreamFeed, Taken
+from asconlink_node.outbox.metadata import Position
+from asconlink_node.record_ids import Files
 from asconlink_node.sources import open_source
+from asconlink_node.sources.calibration import NO_CALIBRATION
 from asconlink_node.sources.source import Sensor, Stream
 from asconlink_node.sources.spec import AUTO, SourceSpec
 
@@ -33,7 +35,7 @@ class FeedSet:
             raise BadInput("only one source can read standard input")
         self._interval, self._enrolment = interval, enrolment
         self._sources: dict[str, tuple[SourceSpec, Stream | Sensor]] = {}
-        self._series: dict[tuple[str, str | None], Mapping[str, str]] = {}
+        self._ways_of_reading: dict[object, object] = {}  # by file and name
         for spec in specs:
             if spec.type != AUTO:
                 self._open(spec)
@@ -49,12 +51,12 @@ class FeedSet:
         return [key for key, (_, source) in self._sources.items() if source.nature == "file"]
 
     @property
-    def only_files(self) -> bool:
-        return len(self.files) == len(self._feeds)
-
-    @property
     def finished(self) -> bool:
         return not self._searches and all(feed.finished for feed in self._feeds.values())
+
+    @property
+    def gaps(self) -> int:
+        return sum(feed.source.gaps for feed in self._feeds.values())
 
     @property
     def failures(self) -> list[Failure]:
@@ -65,8 +67,13 @@ class FeedSet:
         if len(self.files) == 1 and isinstance(source := self._sources[self.files[0]][1], Stream):
             source.shows_progress = True
 
-    def start(self, wake: Callable[[], None], position_of: Callable[[str], Position] = lambda key: Position()) -> None:
-        self._wake, self._position_of = wake, position_of
+    def start(
+        self, wake: Callable[[], None], positions: Mapping[str, Position] | None = None, *, whole: bool = False
+    ) -> None:
+        """Files resume from their `positions`. With `whole`, they then send what lies before those too."""
+        self._wake, self._positions, self._whole = wake, {} if positions is None else positions, whole
+        files = [self._sources[key] for key in self.files]
+        self._files = Files([(file, spec.calibration) for spec, file in files if isinstance(file, Stream)])
         for key in self._sources:
             self._start(key)
         for search in self._searches:
@@ -89,10 +96,12 @@ class FeedSet:
             for taken in feed.drain():
                 yield key, feed.source.nature, taken
 
-    def share(self, room: int) -> None:
-        streams = [feed for feed in self._feeds.values() if isinstance(feed, StreamFeed) and feed.state == "running"]
-        for feed in streams:
-            feed.allow(-(-room // len(streams)))
+    def share(self, room_for: Callable[[str], int]) -> None:
+        running = [feed for feed in self._feeds.values() if isinstance(feed, StreamFeed) and feed.state == "running"]
+        for nature in ("file", "pipe"):
+            streams = [feed for feed in running if feed.source.nature == nature]
+            for feed in streams:
+                feed.allow(-(-room_for(nature) // len(streams)))
 
     def read_files_again(self) -> None:
         for key in self.files:
@@ -122,20 +131,24 @@ class FeedSet:
         if self._searches and not states:
             states = [(SOURCE_STATES.index("failing"), AUTO)]
         return {
-            "gaps": sum(feed.source.gaps for feed in self._feeds.values()),
+            "gaps": self.gaps,
             "sources": {name: state for state, name in states[-MAX_SOURCES:]},
         }
 
     def _open(self, spec: SourceSpec) -> str:
         source, key = open_source(spec), str(len(self._sources))
-        if source.nature == "file":
-            path = str(Path(spec.where or "").absolute())
-            if self._series.setdefault((path, spec.name), spec.options) != spec.options:
-                raise BadInput(
-                    f"two sources read {spec.where}, and their readings would share ids", "give each a name="
-                )
-            # Another path, other options or another enrolment make a file a new job.
-            job = [self._enrolment, spec.type, path, spec.name, sorted(spec.options.items()), list(spec.calibration)]
+        if isinstance(source, Stream) and source.nature == "file":
+            path = Path(spec.where or "")
+            file, way = (source.inode, spec.name), (source.name, spec.options, spec.calibration)
+            if file in self._ways_of_reading:
+                if self._ways_of_reading[file] != way:
+                    raise BadInput(f"two sources read {path}, and nobody could tell them apart", "give each a name=")
+                return key  # it was named twice, and is read once
+            self._ways_of_reading[file] = way
+            # Another path, other options or another enrolment make a file a new job. Another calibration does not,
+            # or all its old readings would be stored again with other values.
+            options = sorted(spec.options.items())
+            job = [self._enrolment, spec.type, str(path.absolute()), spec.name, options, list(NO_CALIBRATION)]
             key = hashlib.sha256(ascii(job).encode()).hexdigest()[:32]
         self._sources[key] = spec, source
         return key
@@ -145,10 +158,11 @@ class FeedSet:
         if isinstance(source, Sensor):
             interval = spec.interval or self._interval or _SENSOR_INTERVAL
             self._feeds[key] = SensorFeed(source, self._wake, spec.calibration, interval)
+        elif source.nature == "pipe":  # a line that is made to wait would be dated later than it was measured
+            self._feeds[key] = PipeFeed(source, self._wake, spec.calibration, spec.interval)
         else:
-            # A line that is made to wait in a pipe would be dated later than it was measured.
-            pace = spec.interval or (self._interval if source.nature == "file" else None)
-            self._feeds[key] = StreamFeed(source, self._wake, spec.calibration, pace, self._position_of(key))
+            start, pace = self._positions.get(key, Position()), spec.interval or self._interval
+            self._feeds[key] = FileFeed(source, self._wake, pace, self._files, start, self._whole)
 
     def _keep_searching(self, search: "Discovery") -> None:
         """A receiver may be plugged in, or gpsd come up, long after the agent."""

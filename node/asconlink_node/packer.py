@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from asconlink_common.protocol import messages
 from asconlink_common.protocol.records import encode_record
-from asconlink_node.outbox import Outbox
-from asconlink_node.outbox_file import Entry
+from asconlink_node.outbox import Entry, Outbox
 from asconlink_node.timekeeper import Timekeeper
 
 # More than a frame can hold.

@@ -11,7 +11,7 @@ from asconlink_common.version import VERSION
 from asconlink_node.outbox import Outbox
 
 DEFAULT_INTERVAL = 10.0
-# The outbox's notes of these names count losses that the gateway has not yet been told of.
+# For a field of the status, the outbox's count of such losses that the gateway has not yet been told of.
 _LOSSES = {"dropped": "dropped", "damaged_outboxes": "damaged"}
 
 
@@ -40,7 +40,7 @@ class Reporter:
     def compose(self, session_age: float, now: float) -> Status:
         self.due = now + self._interval
         self._counter += 1
-        losses = {field: self._losses_told[field] + self._outbox.notes.get(note, 0) for field, note in _LOSSES.items()}
+        losses = {field: self._losses_told[field] + getattr(self._outbox.metadata, n) for field, n in _LOSSES.items()}
         return Status(
             process=self._process,
             counter=self._counter,
@@ -48,6 +48,7 @@ class Reporter:
             interval_ms=int(self._interval * 1000),
             stopping=self.stopping,
             version=VERSION,
+            wants_receipts=True,
             round_trips={suite: list(histogram) for suite, histogram in self._round_trips.items()},
             held_us=self._held_us,
             outbox=len(self._outbox),
@@ -57,7 +58,8 @@ class Reporter:
 
     def delivered(self, status: Status, now: float) -> None:
         self.said_goodbye |= status.stopping
-        for field, note in _LOSSES.items():
+        for field, name in _LOSSES.items():
             if (told := getattr(status, field) - self._losses_told[field]) > 0:
                 self._losses_told[field] += told
-                self._outbox.note(note, self._outbox.notes[note] - told or None, flush_by=now)
+                setattr(self._outbox.metadata, name, getattr(self._outbox.metadata, name) - told)
+                self._outbox.save_by(now)

@@ -16,7 +16,8 @@ from asconlink_common.readings import check, check_label
 from asconlink_common.times import INSTANTS, format_instant, parse_duration, parse_instant
 from asconlink_gateway.site import Site
 from asconlink_node.core import OUTBOX_FILE
-from asconlink_node.outbox_file import Entry, OutboxFile, Stamp
+from asconlink_node.outbox import Entry, Stamp
+from asconlink_node.outbox.file import OutboxFile
 from asconlink_node.settings import NodeSettings
 from asconlink_node.sources import open_source
 from asconlink_node.sources.spec import parse_spec
@@ -134,8 +135,8 @@ def row_seed():
 
 def outbox_row(data):
     """The input is a row's checksum and entry. A garbled row gives None, and never another reading."""
-    with scratch_file(b"") as path, closing(OutboxFile(path)) as outbox:
-        outbox.commit({1: ENTRY}, (), {})
+    with scratch_file(b"") as path, closing(OutboxFile(path.with_name("outbox.db"))) as outbox:
+        outbox.commit([(1, ENTRY)], (), {})
         outbox._database.execute("UPDATE readings SET checksum = ?, entry = ?", (int.from_bytes(data[:4]), data[4:]))
         assert outbox.after(0, 1) == outbox.newest_location() == {1: ENTRY if data == row_seed() else None}
     return data == row_seed()
@@ -152,7 +153,7 @@ def outbox_notes(data):
                 row = (name, garbled, zlib.crc32(f"{name}={whole}".encode()))
                 database.execute("INSERT OR REPLACE INTO notes VALUES (?, CAST(? AS TEXT), ?)", row)
         node.start()
-        accepted = {name for name, _ in notes} <= node.core.outbox.notes.keys()
+        accepted = {name for name, _ in notes} <= node.core.outbox.metadata.to_notes().keys()
         node.sample(weather())
         world.run(0.3)
         assert len(node.core.outbox) == 0
@@ -168,7 +169,7 @@ def reader(file_type, data, options=b""):
         except BadInput:
             return False
     assert len({sample.record_id for sample in samples}) == len(samples)
-    for reading, record_id, _ in samples:
+    for reading, record_id, *_ in samples:
         check(reading)
         encoded = encoded_record(reading, record_id)
         assert len(encoded) <= messages.ROOM

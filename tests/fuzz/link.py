@@ -15,6 +15,7 @@ from asconlink_common.protocol.limits import MAX_FRAME
 from asconlink_common.protocol.outcomes import Outcome, Rejected
 from asconlink_common.protocol.status import decode_status, encode_status
 from asconlink_common.protocol.topics import Route
+from asconlink_common.readings import check
 from asconlink_common.times import INSTANTS
 from asconlink_deploy.lab import Metrics
 from asconlink_gateway.admission import Admission, Opened, TurnedAway
@@ -67,7 +68,7 @@ def welcome_payload(data):
     gateway = handshake._start(ROUTE, SECRET, ATTEMPT, initiator=False)
     gateway.read_message(node.hello.noise)
     try:
-        session, time = node.finish(frames.Welcome(ATTEMPT, bytes(gateway.write_message(data[:MAX_FRAME]))))
+        session, (time, _) = node.finish(frames.Welcome(ATTEMPT, bytes(gateway.write_message(data[:MAX_FRAME]))))
     except (Rejected, handshake.UnknownSuite):
         return False
     assert len(session.handle) == 4 and session.suite in SUITES and time in INSTANTS
@@ -116,7 +117,7 @@ def check_new_secret(secret):
 
 
 def check_record(record):
-    """The gateway leaves the fields' limits to the node, so what matters is that the reading can be printed."""
+    check(record.reading)
     json.dumps(record.reading.as_json(), allow_nan=False, ensure_ascii=False).encode()
     assert decode_record(cbor.loads(encoded_record(record.reading, record.id, record.clock))) == record
 

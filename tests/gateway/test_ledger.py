@@ -6,7 +6,6 @@ import pytest
 from asconlink_common.protocol import messages, records
 from asconlink_common.protocol.frames import parse_down
 from asconlink_common.protocol.status import Status, encode_status
-from asconlink_gateway import store as store_module
 from asconlink_gateway.queries import Selection
 from asconlink_gateway.rows import _form
 from asconlink_gateway.storage import storage_of
@@ -56,9 +55,9 @@ def test_a_record_id_is_stored_once_for_each_node(world, node):
     assert world.gateway.health().readings == {("weather", "stored"): 2, ("weather", "duplicate"): 1}
 
 
-def test_probes_and_unknown_messages_are_acknowledged_without_the_disk(world, node):
+def test_probes_are_acknowledged_without_the_disk(world, node):
     commits = world.gateway.intake.ledger.commits
-    assert deliver(world, node, cbor2.dumps([messages.PROBE, b"ping"]), cbor2.dumps([77, "from the future"]))
+    assert deliver(world, node, cbor2.dumps([messages.PROBE, b"ping"]))
     assert world.gateway.intake.ledger.commits == commits
 
 
@@ -77,10 +76,44 @@ def test_what_is_not_understood_waits_in_quarantine_for_an_upgrade(world, node, 
     assert rows(world, "quarantine") == 1
 
 
-def test_the_quarantine_is_bounded_and_its_overflow_is_counted(world, node, monkeypatch):
-    monkeypatch.setattr(store_module, "QUARANTINE_PER_NODE", 3)
-    assert deliver(world, node, *(reading(n, source=99) for n in range(5)))
-    assert (rows(world, "quarantine"), world.gateway.intake.fleet.quarantine_overflows) == (3, 2)
+def test_a_message_of_an_unknown_type_is_kept_before_it_is_acknowledged(world, node):
+    assert deliver(world, node, cbor2.dumps([77, 1, EPOCH, 2, [0, 0, None, {0: 2150}]]), reading(2))
+    world.gateway.restart()
+    assert (rows(world, "quarantine"), len(world.readings())) == (1, 1)
+
+
+@pytest.mark.parametrize("content", [[1, 0, None, {0: 109951 * 10**7, 1: 0}], [0, 0, None, {0: 2150, 1: 10_001}]])
+def test_an_impossible_value_goes_to_quarantine(world, node, content):
+    assert deliver(world, node, cbor2.dumps([0, 1, EPOCH, 2, content]))
+    assert (rows(world, "quarantine"), world.readings()) == (1, [])
+
+
+def test_the_quarantine_keeps_all_it_acknowledges_and_gives_it_up_in_steps(world, node, monkeypatch):
+    _form.cache_clear()
+    future_source = len(records.BUILT_IN_SOURCES)
+    for start in range(0, 10_200, 60):
+        assert deliver(world, node, *(reading(n, future_source) for n in range(start, start + 60)))
+    assert deliver(world, node, reading(20_000))
+    assert (rows(world, "quarantine"), rows(world, "readings")) == (10_200, 1)
+
+    monkeypatch.setattr("asconlink_gateway.rows.BUILT_IN_SOURCES", (*records.BUILT_IN_SOURCES, "lidar"))
+    world.gateway.restart()
+    assert rows(world, "quarantine") == 9200
+    world.run(1)
+    assert (rows(world, "quarantine"), rows(world, "readings")) == (0, 10_201)
+    _form.cache_clear()
+
+
+@pytest.mark.sqlite_only
+def test_the_cost_of_quarantine_does_not_grow_with_it(world, node):
+    def steps_for(start):
+        steps = []
+        world.gateway.store.database.set_progress_handler(lambda: steps.append(1), 100)
+        assert deliver(world, node, *(reading(n, source=99) for n in range(start, start + 60)))
+        return len(steps)
+
+    costs = [steps_for(start) for start in range(0, 3000, 60)]
+    assert costs[-1] <= 2 * costs[0]
 
 
 def test_totals_never_go_back_across_late_statuses_and_restarts(world, node):
@@ -115,6 +148,6 @@ def test_history_is_whole_for_seven_days_and_hourly_after_that(world, node):
 @pytest.mark.sqlite_only
 def test_commits_are_durable(world, node):
     """No test can cut the power, so this pins the settings that SQLite needs to survive it."""
-    databases = [world.gateway.store, node.core.outbox._file, world.gateway.keystore]
+    databases = [world.gateway.store, node.core.outbox._storage.file, world.gateway.keystore]
     query = "SELECT * FROM pragma_journal_mode, pragma_synchronous"
     assert [owner._database.execute(query).fetchone() for owner in databases] == [("wal", 2), ("wal", 2), ("delete", 3)]

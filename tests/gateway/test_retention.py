@@ -61,6 +61,16 @@ def test_rows_that_a_wrong_clock_put_in_the_future_do_not_block_it(world, node, 
     assert numbers(world.readings()) == list(range(300))
 
 
+def test_readings_that_came_while_the_clock_was_years_behind_are_not_expired_at_once(world, node):
+    retain(world, age=30 * DAY)
+    deliver(world, node, [numbered(0)])
+    world.gateway.wall_clock_error = -730 * DAY * 1000
+    deliver(world, node, [numbered(1)])
+    world.gateway.wall_clock_error = 0
+    world.run(DAY, tick=DAY / 2)
+    assert numbers(world.readings()) == [0, 1]
+
+
 @pytest.mark.sqlite_only
 def test_size_keeps_the_newest_readings_and_shrinks_the_file(world, node):
     def padded(n):

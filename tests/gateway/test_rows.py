@@ -25,7 +25,7 @@ def plaintext_of(*found):
 
 
 def usual(record_id=1, kind=0):
-    return [0, record_id, EPOCH, 0, [kind, "roof", "28-0001", {0: 2150, 1: -1}]]
+    return [0, record_id, EPOCH, 0, [kind, "roof", "28-0001", {0: -2150, 1: 1}]]
 
 
 odd = st.sampled_from([None, True, 1.0, b"a", [], {}, "", "é", "two\nlines", "x" * 65, "{}", -1, 2**64 - 1, 2**64])
@@ -38,7 +38,7 @@ measured = st.tuples(
         st.integers(0, 1),
         st.integers(0, 10) | st.just("Dach, süd"),
         st.none() | st.just("28-0001"),
-        st.fixed_dictionaries({0: near(23, 255, 2**16, 2**32), 1: near(2**40 - 2)}, optional={5: st.integers(-9, 9)}),
+        st.fixed_dictionaries({0: near(23, 255, 9499), 1: st.integers(0, 10_000)}, optional={5: st.integers(0, 9)}),
     ),
 )
 doubtful = st.tuples(
@@ -50,7 +50,8 @@ doubtful = st.tuples(
         st.integers(0, 3) | odd,
         st.integers(0, 12) | odd,
         st.none() | odd,
-        st.dictionaries(st.integers(-1, 9) | st.just(64), near(0, 2**40, 2**63) | odd, max_size=3) | odd,
+        st.dictionaries(st.integers(-1, 9) | st.just(64), near(0, 9500, 9 * 10**8, 2**40, 2**63) | odd, max_size=3)
+        | odd,
     ),
 )
 

@@ -1,6 +1,7 @@
 """Real processes whose disk fills up or rots. A limit on file size stands in for the full disk, and needs no root."""
 
 import resource
+import signal
 import subprocess
 
 import pytest
@@ -65,6 +66,26 @@ def test_a_full_node_keeps_its_readings_in_memory_and_writes_them_when_there_is_
     lab.start_gateway()
     assert lab.start_node("pi", "--until-done").process.wait(60) == 0
     assert numbers(exported(lab.site.folder)) == list(range(40))
+
+
+@pytest.mark.parametrize(("ending", "status"), [(signal.SIGTERM, 1), (signal.SIGKILL, -9)])
+def test_readings_that_a_full_node_takes_to_its_grave_reach_status(lab, ending, status):
+    lab.stop("gateway")
+    node = start_node(lab)
+    wait_for(lambda: said(node, "waiting for the gateway"))
+    limit_files(node, 1)
+    send(node, range(20))
+    wait_for((lab.site.folder / "nodes/pi/outbox.lost-20").exists)
+    node.process.send_signal(ending)
+    assert node.process.wait(60) == status
+    lab.start_gateway()
+    node = lab.start_node("pi", "--until-done")
+    assert (node.process.wait(60), "0 skipped, 20 lost" in str(node.failure())) == (1, True)
+    for _ in range(2):  # it is told once, by whichever run meets the gateway
+        node = lab.start_node("pi")
+        wait_for(lambda node=node: said(node, "linked"))
+        lab.stop("pi")
+    assert node_status(lab.site.folder)["dropped_readings"] == 20
 
 
 def test_a_corrupt_outbox_is_set_aside_and_counted_and_sampling_goes_on(lab):

@@ -54,6 +54,33 @@ def test_a_rotation_finishes_only_after_the_node_has_used_its_secret_for_a_while
     assert not delivers(world, world.add_node(state="a card from before"))
 
 
+def test_a_broker_that_holds_a_status_back_cannot_finish_a_rotation(world, node):
+    rotate(world.site, ["pi"])
+    while node.core.keyring.secret == node.bundle.secret:
+        world.run(0.05)
+    world.run(0.5)
+    world.carry = lambda topic, frame: [(20, frame)]
+    node.core.reporter.due = 0
+    world.run(0.1)
+    node.power_cycle()
+    (node.state / "secret.toml").unlink()  # the card had reported a flush that it had not done
+    world.heal()
+    world.run(25)
+    assert key(world).secret == node.bundle.secret
+    node.start()
+    assert delivers(world, node)
+
+
+def test_a_node_that_only_ever_runs_for_a_moment_finishes_its_rotation(world, node):
+    rotate(world.site, ["pi"])
+    for _ in range(3):
+        node.restart()
+        world.run(2)
+        node.kill()
+        world.run(60, tick=1)
+    assert key(world).next_secret is None
+
+
 def test_a_rotation_waits_for_a_node_that_is_offline_and_keeps_its_staged_secret(world, node):
     node.kill()
     rotate(world.site, ["pi"])

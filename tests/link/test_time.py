@@ -5,7 +5,8 @@ import pytest
 from asconlink_common.times import parse_instant
 from support.world import EPOCH, weather
 
-YEARS = 365 * 86_400_000
+DAY = 86_400_000
+YEARS = 365 * DAY
 
 
 def dated(world):
@@ -57,7 +58,7 @@ def test_a_boot_that_never_met_the_gateway_uses_its_receiver_or_else_its_own_clo
     sampled = world.utc()
     world.run(30)
     if has_fix:
-        node.core.timekeeper.tie_to_gnss(world.utc(), node.now())
+        node.core.timekeeper.hear_receiver(world.utc(), node.now())
     world.run(1)
     for _ in range(2):
         node.power_cycle()
@@ -68,18 +69,83 @@ def test_a_boot_that_never_met_the_gateway_uses_its_receiver_or_else_its_own_clo
     assert dated(world) == [("gnss", pytest.approx(sampled, abs=2)) if has_fix else ("node", sampled - EPOCH)]
 
 
-def test_a_reading_is_never_dated_later_than_its_arrival(world):
+def hourly_backlog(world, node):
+    world.cut()
+    sampled = []
+    for _ in range(24):
+        node.sample(weather())
+        sampled.append(world.utc())
+        world.run(3600, tick=100)
+    return sampled
+
+
+def boot_gateway(world, error, synchronised=False):
+    world.gateway.wall_clock_error, world.gateway.is_synchronised = error, synchronised
+    world.heal()
+    world.gateway.restart()
+    world.run(10)
+
+
+def dates_rightly(world, node):
+    node.sample(weather(0))
+    sampled = world.utc()
+    world.run(1)
+    (time,) = [parse_instant(reading["time"]) for reading in world.readings() if reading["temperature_c"] == 0]
+    return sampled - 102 <= time <= sampled + 2
+
+
+@pytest.mark.parametrize(
+    ("error", "was_synchronised"), [(-DAY, False), (-DAY, True), (-3_600_000, False), (-50 * YEARS, False), (DAY, True)]
+)
+def test_a_gateway_that_boots_with_a_wrong_time_spoils_none_that_the_node_had_right(
+    world, caplog, error, was_synchronised
+):
+    boot_gateway(world, 0, was_synchronised)
+    node = world.add_node()
+    world.run(1)
+    sampled = hourly_backlog(world, node)
+    node.restart()
+    boot_gateway(world, error)
+    assert dated(world) == [("gateway", about(instant)) for instant in sampled]
+    assert dates_rightly(world, node)
+    assert caplog.text.count(f"{'behind' if error < 0 else 'ahead'}, so readings are not dated by it") == 1
+
+
+@pytest.mark.parametrize("clock", ["node", "gnss"])
+@pytest.mark.parametrize("reboots", [False, True])
+def test_a_node_s_synchronised_clock_or_receiver_beats_a_gateway_that_is_behind(world, clock, reboots):
     world.cut()
     node = world.add_node()
-    node.wall_clock_error = 73 * YEARS
-    node.sample(weather())
+    if clock == "node":
+        node.wall_clock_error, node.is_synchronised = 0, True
+    else:
+        node.core.timekeeper.hear_receiver(world.utc(), node.now())
+    sampled = hourly_backlog(world, node)
+    if reboots:
+        node.power_cycle()
+        node.start()
+    boot_gateway(world, -DAY)
+    assert dated(world) == [(clock, pytest.approx(instant, abs=2)) for instant in sampled]
+
+
+def test_a_receiver_after_a_week_rollover_does_not_beat_the_gateway(world):
+    node = world.add_node()
     world.run(1)
-    node.power_cycle()
-    world.heal()
-    node.start()
+    node.core.timekeeper.hear_receiver(world.utc() - 1024 * 7 * DAY, node.now())
+    assert dates_rightly(world, node)
+
+
+@pytest.mark.parametrize(
+    ("error", "synchronised", "node_error"),
+    [(-DAY, False, -EPOCH), (-DAY, False, -DAY), (DAY, True, -EPOCH), (DAY, False, 0)],
+)
+def test_a_gateway_s_clock_that_is_put_right_is_followed(world, error, synchronised, node_error):
+    boot_gateway(world, error)
+    node = world.add_node()
+    node.wall_clock_error = node_error
     world.run(1)
-    (reading,) = world.readings()
-    assert (reading["clock"], reading["time"]) == ("node", reading["received"])
+    boot_gateway(world, 0, synchronised)
+    assert dates_rightly(world, node)
 
 
 def test_a_slow_handshake_replaces_no_tie(world):

@@ -4,8 +4,8 @@ from contextlib import closing
 
 import pytest
 
-from asconlink_node.outbox import Outbox
-from asconlink_node.outbox_file import Entry, OutboxFile, Stamp
+from asconlink_node.outbox import Entry, Outbox, Stamp
+from asconlink_node.outbox.file import OutboxFile
 
 
 def entry(n, expendable=True, location=False):
@@ -72,12 +72,12 @@ def test_a_full_outbox_drops_the_oldest_sensor_readings_and_counts_them(path):
             outbox.flush(1)
         assert ids(lent | everything(outbox)) == [0, 1, 2, 3, 7, 8, 9, 10]
     with closing(Outbox(path)) as outbox:
-        assert (len(outbox), outbox.notes["dropped"]) == (8, 3)
+        assert (len(outbox), outbox.metadata.dropped) == (8, 3)
 
 
-def test_streams_may_fill_only_half(path):
-    with closing(filled(path, map(entry, range(3)), capacity=10)) as outbox:
-        assert outbox.room_for_streams == 2
+def test_files_may_fill_half_and_pipes_three_quarters(path):
+    with closing(filled(path, map(entry, range(3)), capacity=12)) as outbox:
+        assert (outbox.room_for("file"), outbox.room_for("pipe")) == (3, 6)
 
 
 def test_the_newest_location_jumps_the_queue_once_also_after_a_restart(path):
@@ -91,7 +91,7 @@ def test_the_newest_location_jumps_the_queue_once_also_after_a_restart(path):
 
 def test_on_a_full_disk_readings_wait_in_memory_within_a_bound(path, full_disk):
     with closing(filled(path, map(entry, range(20_005)))) as outbox:
-        assert (outbox.failing, len(outbox), outbox.notes["dropped"], outbox.room_for_streams) == (True, 20_000, 5, 0)
+        assert (outbox.failing, len(outbox), outbox.metadata.dropped, outbox.room_for("pipe")) == (True, 20_000, 5, 0)
         assert outbox.flush_due == 1
         assert ids(outbox.lend(2)) == [5, 6]
         full_disk.undo()
@@ -105,30 +105,16 @@ def test_a_garbled_row_is_dropped_alone(path):
     filled(path, map(entry, range(3))).close()
     path.write_bytes(path.read_bytes().replace(b"content 00000001", b"content 0000000X"))
     with closing(Outbox(path)) as outbox:
-        assert (ids(everything(outbox)), outbox.notes["dropped"], len(outbox)) == ([0, 2], 1, 2)
-
-
-@pytest.mark.parametrize("offset", [0, 4096, 40_960])
-def test_a_corrupt_file_is_set_aside_and_the_queue_carries_on(path, offset, caplog):
-    filled(path, map(entry, range(2000))).close()
-    with path.open("r+b") as file:
-        file.seek(offset)
-        file.write(b"\xff" * 4096)
-    with closing(Outbox(path)) as outbox:
-        outbox.add(entry(5000), 0)
-        assert ids(everything(outbox))[-1] == 5000
-        assert outbox.notes["damaged"] == 1
-    assert "set aside as outbox.db.damaged-1" in caplog.text
-    assert path.with_name("outbox.db.damaged-1").stat().st_size > 40_960
+        assert (ids(everything(outbox)), outbox.metadata.dropped, len(outbox)) == ([0, 2], 1, 2)
 
 
 def test_a_place_is_settled_whatever_was_queued_after_it(path):
     with closing(filled(path, [entry(0), entry(1, location=True)])) as outbox:
-        place = outbox.last_place
+        place = outbox.last_row_id
         outbox.acknowledge(outbox.lend_newest_location(), 0)
         assert not outbox.is_settled_up_to(place)
         first = outbox.lend(5)
         outbox.add(entry(2), 0)
         assert not outbox.is_settled_up_to(place)
         outbox.acknowledge(first, 0)
-        assert (outbox.is_settled_up_to(place), outbox.is_settled_up_to(outbox.last_place)) == (True, False)
+        assert (outbox.is_settled_up_to(place), outbox.is_settled_up_to(outbox.last_row_id)) == (True, False)

@@ -11,7 +11,7 @@ import pytest
 import asconlink
 from asconlink import Node
 from asconlink_deploy.enrolment import enroll
-from support import ROOT, exported, numbers, wait_for
+from support import ROOT, exported, node_status, numbers, wait_for
 
 
 @pytest.fixture
@@ -77,6 +77,18 @@ def test_threads_publish_while_offline_and_the_next_run_delivers(lab, bundle, tm
     with Node(bundle, tmp_path / "state") as node:
         assert node.flush(60)
     assert numbers(exported(lab.site.folder)) == list(range(5000))
+
+
+def test_flush_tells_each_thread_once_that_readings_were_dropped(lab, bundle, tmp_path, caplog):
+    (tmp_path / "node.toml").write_text("outbox_readings = 10")
+    lab.stop("gateway")
+    with Node(bundle, tmp_path / "state", config=tmp_path / "node.toml") as node, ThreadPoolExecutor(1) as pool:
+        for n in range(50):
+            node.publish({"n": n})
+        wait_for(lambda: "dropping readings" in caplog.text)
+        lab.start_gateway()
+        assert [node.flush(60), pool.submit(node.flush, 60).result(), node.flush(60)] == [False, False, True]
+    assert len(exported(lab.site.folder)) + node_status(lab.site.folder)["dropped_readings"] == 50
 
 
 def test_a_program_that_never_closes_it_loses_nothing(lab, bundle, tmp_path):

@@ -1,17 +1,19 @@
-"""Power cuts at any write.
+"""Power cuts at any write, and cards that cannot be read.
 
 SQLite's commits are taken as atomic, so a cut falls just before one or just after. Our own files
 are modelled more closely: what was renamed but not yet flushed falls back to what it was.
 """
 
 import os
+import sqlite3
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from unittest import mock
 
 from asconlink_common import database, disk
 from asconlink_gateway import keystore, store
-from asconlink_node import keyring, outbox_file
+from asconlink_node import keyring
+from asconlink_node.outbox import file as outbox_file
 
 
 class PowerCut(BaseException):
@@ -24,6 +26,7 @@ class Disk:
     def __init__(self):
         self.fuse = None
         self.cuts = 0
+        self.unreadable = set()  # state folders
         self._flushed_files = set()
         self._after_a_cut = {}  # what each unflushed path would hold, or None if it would be gone
 
@@ -49,7 +52,18 @@ class Disk:
                 patches.enter_context(mock.patch.object(module, "transaction", self._transaction))
             patches.enter_context(mock.patch.object(os, "fsync", self._fsync))
             patches.enter_context(mock.patch.object(keyring, "write_private", self._write_private))
+            patches.enter_context(mock.patch.object(outbox_file.OutboxFile, "after", self._reader()))
             yield self
+
+    def _reader(self):
+        real = outbox_file.OutboxFile.after
+
+        def after(file, *arguments):
+            if file._path.parent in self.unreadable:
+                raise sqlite3.OperationalError("disk I/O error")
+            return real(file, *arguments)
+
+        return after
 
     @contextmanager
     def _transaction(self, connection):

@@ -13,6 +13,7 @@ from asconlink_common.times import parse_instant
 from asconlink_gateway.admission import Admission, Opened, TurnedAway
 from asconlink_node.courier import Courier
 from asconlink_node.outbox import Outbox
+from asconlink_node.timekeeper import Timekeeper
 
 NAMES = (
     "nonces are unique",
@@ -24,6 +25,9 @@ NAMES = (
     "an old capture adds nothing",
     "only copies count as replays",
     "no reading looks newer",
+    "right times stay right",
+    "losses are counted",
+    "a failing card stops no delivery",
     "restored cards deliver",
     "the node's secret is in the keystore",
     "sessions are bounded",
@@ -32,6 +36,7 @@ NAMES = (
     "none needs an experiment",
     "sealing stops",
 )
+SLOWEST_HANDSHAKE_MS = 31_000
 
 
 class Violation(AssertionError):
@@ -47,6 +52,10 @@ class Invariants:
         self.sampled = {}  # by number: the node and the true time
         self.owed = {}  # by number: the node, for readings that must reach the store
         self.revoked_at = {}
+        self.dated = {}  # by number: the time that its node gave a reading, where that was right
+        self.at_risk = {}  # by number: the node, for readings that were on a card when it was damaged
+        self.counted = Counter()  # by node: the losses that its outboxes have counted
+        self.stored_at = {}  # by number: the true time, since the gateway's may be wrong
         self._nonces, self._sealed, self._accepted, self._hellos, self._heard_by_nodes = (
             set(),
             set(),
@@ -56,7 +65,7 @@ class Invariants:
         )
         self._store = sqlite3.connect(world.site.store_file, isolation_level=None)
         self._keystore = sqlite3.connect(world.site.keystore_file, isolation_level=None)
-        self._loans = {}
+        self._loans, self._last_place = {}, 0
 
     def close(self):
         self._store.close()
@@ -83,6 +92,8 @@ class Invariants:
                 around(Outbox, "lend", self._watch_lend),
                 around(Outbox, "lend_newest_location", self._watch_lend),
                 around(Outbox, "acknowledge", self._watch_acknowledge),
+                around(Outbox, "_count_lost", self._watch_loss),
+                around(Timekeeper, "hear_gateway", self._watch_offset),
             ):
                 patches.enter_context(patch)
             yield self
@@ -140,7 +151,7 @@ class Invariants:
 
     def _watch_receive(self, real, courier, topic, frame, now):
         def state():
-            return courier.session, len(courier._outbox), courier._keyring.secret, dict(courier._outbox.notes)
+            return courier.session, len(courier._outbox), courier._keyring.secret, courier._outbox.metadata.to_notes()
 
         before, heard = state(), (courier, topic, frame)
         outcome = real(courier, topic, frame, now)
@@ -160,17 +171,31 @@ class Invariants:
 
     def _watch_lend(self, real, outbox, *arguments):
         lent = real(outbox, *arguments)
-        self._loans.update({(outbox._path, place): entry for place, entry in lent.items()})
+        self._loans.update({(outbox._storage.path, place): entry for place, entry in lent.items()})
         return lent
 
     def _watch_acknowledge(self, real, outbox, places, now):
         for place in filter(outbox.owes, places):
-            signed = int.from_bytes(self._loans[outbox._path, place].record_id.to_bytes(8), signed=True)
+            signed = int.from_bytes(self._loans[outbox._storage.path, place].record_id.to_bytes(8), signed=True)
             row = self._store.execute(
-                "SELECT 1 FROM readings WHERE node = ? AND id = ?", (outbox.notes["node"], signed)
+                "SELECT 1 FROM readings WHERE node = ? AND id = ?", (outbox.metadata.node, signed)
             )
             self.require("readings leave only when committed", row.fetchone())
         real(outbox, places, now)
+
+    def _watch_loss(self, real, outbox, readings):
+        self.counted[outbox._storage.path.parent.name] += readings
+        real(outbox, readings)
+
+    def _watch_offset(self, real, timekeeper, *arguments):
+        def is_right():
+            stamp = timekeeper.stamp(timekeeper._wall.now(), 0)
+            return stamp.clock == "gateway" and abs(stamp.time - self.world.utc()) <= SLOWEST_HANDSHAKE_MS
+
+        was_right = is_right()
+        real(timekeeper, *arguments)
+        if was_right:
+            self.require("right times stay right", is_right(), "a node has taken a wrong time from the gateway")
 
     def check_secret(self, node):
         """From the files alone, as they would be found after a power cut."""
@@ -186,6 +211,10 @@ class Invariants:
 
     # The store
 
+    def note_arrivals(self):
+        for place, reading in self.world.gateway.store.arrivals(self._last_place):
+            self._last_place, self.stored_at[number_of(reading)] = place, self.world.utc()
+
     def check_store(self, restored):
         readings = self.world.readings()
         counts = Counter(map(number_of, readings))
@@ -197,10 +226,15 @@ class Invariants:
                 else "readings are stored exactly once"
             )
             self.require(name, number in counts, f"reading {number} of {node} is missing")
+        missing = Counter(node for number, node in self.at_risk.items() if number not in counts)
+        for node in set(self.at_risk.values()):
+            self.require("losses are counted", missing[node] <= self.counted[node], f"{node} lost {missing[node]}")
         for reading in readings:
             node, sampled = self.sampled[number_of(reading)]
             self.require("changes are rejected", reading["node"] == node, "a reading changed its node")
-            time, received = parse_instant(reading["time"]), parse_instant(reading["received"])
+            time, received = parse_instant(reading["time"]), self.stored_at[number_of(reading)]
+            if (dated := self.dated.get(number_of(reading))) is not None:
+                self.require("right times stay right", time == dated, f"moved by {time - dated} ms")
             if reading["clock"] == "gateway":  # to the rounding of a millisecond
                 self.require("no reading looks newer", time <= sampled + 2, f"by {time - sampled} ms")
             for start, end in self.revoked_at.get(node, ()):

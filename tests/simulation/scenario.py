@@ -22,6 +22,7 @@ TICK = 0.25
 NAMES = ("roof", "van", "shed")
 SUITES = ("ascon-128", "ascon-128a", "aes-128-gcm")
 YEAR = 365 * 86_400_000
+CALM = {"loss": 0, "delay": 0.01, "mischief": 0}
 MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None
 
 
@@ -45,7 +46,7 @@ class Scenario:
     def __init__(self, world, disk, invariants, rng):
         self.world, self.disk, self.invariants, self.rng = world, disk, invariants, rng
         self.events = Counter()
-        self.weather = {"loss": 0, "delay": 0.01, "mischief": 0}
+        self.weather = CALM
         self.fuses, self.images, self.restored, self.queued = {}, {}, {}, {}
         self.clone, self.promotions = None, 0
         self.revoked = set()
@@ -98,6 +99,9 @@ class Scenario:
             self.restore_an_image: 2,
             self.run_a_clone: 1,
             self.wear_a_session_out: 1,
+            self.boot_the_gateway_with_another_time: 2,
+            self.make_a_card_unreadable: 0.5,
+            self.damage_an_outbox: 1,
         }
         for _ in range(round(seconds / TICK)):
             if self.rng.random() < 0.04:
@@ -110,7 +114,7 @@ class Scenario:
             self.step(revive=0.2)
 
     def calm(self):
-        self.weather, self.fuses = {"loss": 0, "delay": 0.01, "mischief": 0}, {}
+        self.weather, self.fuses = CALM, {}
         self.stop_the_clone()
         for node in self.fleet:
             if node.bundle.node in self.revoked:
@@ -145,6 +149,8 @@ class Scenario:
                 self.lose_power(process)
             self.fuses[process], self.disk.fuse = self.disk.fuse, None
         self.note_promises()
+        if self.world.gateway.running:
+            self.invariants.note_arrivals()
         if self.world.gateway.running and self.world.gateway.keystore._database.total_changes != self.promotions:
             self.promotions = self.world.gateway.keystore._database.total_changes
             self.events["finished rotation"] += bool(self.promotions)
@@ -155,6 +161,8 @@ class Scenario:
         place = Reading("location", {"lat": 47, "lon": 15, "altitude_m": number}, "gpsd")
         node.sample(place if self.rng.random() < 0.3 else numbered(number))
         self.invariants.sampled[number] = (node.bundle.node, self.world.utc())
+        if (stamp := node.core.timekeeper.stamp(node.now(), 0)).clock == "gateway":
+            self.invariants.dated[number] = stamp.time
         if node is not self.clone:
             self.queued[number] = (node, self.world.time)
 
@@ -263,8 +271,9 @@ class Scenario:
         # What was queued on the card that is overwritten is gone with it.
         stored = set(map(number_of, self.world.readings()))
         name, owed = node.bundle.node, self.invariants.owed
-        for number in [number for number, owner in owed.items() if owner == name and number not in stored]:
-            del owed[number]
+        for promises in (owed, self.invariants.at_risk):
+            for number in [number for number, owner in promises.items() if owner == name and number not in stored]:
+                del promises[number]
         self.write_card(node.state, self.images[node])
         self.restored[name] = len(self.invariants.sampled)
         return None
@@ -293,6 +302,58 @@ class Scenario:
             for link in self.world.gateway.intake.admission._peers[node.up].links.values():
                 link.session.next_sequence = max(link.session.next_sequence, limits.REFUSE_AFTER_FRAMES - 3)
         return None
+
+    def boot_the_gateway_with_another_time(self, _):
+        """Like a Pi, it may come up with the time at which it last stopped."""
+        gateway = self.world.gateway
+        gateway.kill()
+        gateway.wall_clock_error = self.rng.choice([0, 0, -3_600_000, -86_400_000, -2 * YEAR])
+        gateway.is_synchronised = not gateway.wall_clock_error and self.rng.random() < 0.5
+
+    def make_a_card_unreadable(self, node):
+        """With a backlog on it. The link is then kept healthy for long enough to see new readings get through."""
+        if node.bundle.node in self.revoked:
+            return False
+        self.fuses = {}
+        self.stop_the_clone()
+        self.build_a_backlog(node)
+        self.disk.unreadable.add(node.state)
+        self.weather = CALM
+        for _ in range(round(70 / TICK)):
+            self.step(revive=1)
+        self.sample(node)
+        number = len(self.invariants.sampled)
+        for _ in range(4):
+            self.step(revive=1)
+        self.invariants.require("a failing card stops no delivery", number in self.invariants.stored_at)
+        self.disk.unreadable.clear()
+        return None
+
+    def damage_an_outbox(self, node):
+        """As a power cut leaves it, with its log."""
+        self.build_a_backlog(node)
+        files = {path.name: path.read_bytes() for path in node.state.iterdir()}
+        self.lose_power(node)
+        name = self.rng.choice(sorted(files.keys() & {"outbox.db", "outbox.db-wal"}))
+        content = bytearray(files[name])
+        if content and self.rng.random() < 0.5:
+            content[self.rng.randrange(len(content))] ^= 1 << self.rng.randrange(8)
+        else:
+            del content[self.rng.choice([0, self.rng.randrange(len(content) + 1)]) :]
+        self.write_card(node.state, files | {name: content})
+        owed = self.invariants.owed
+        for number in [
+            n for n, owner in owed.items() if owner == node.bundle.node and n not in self.invariants.stored_at
+        ]:
+            self.invariants.at_risk[number] = owed.pop(number)
+
+    def build_a_backlog(self, node):
+        self.weather = CALM | {"loss": 1}
+        for step in range(16):
+            self.step(revive=1)
+            if node.running and step < 10:
+                self.sample(node)
+        self.step(revive=1)
 
     @staticmethod
     def write_card(folder, image):

@@ -16,14 +16,18 @@ from asconlink_gateway.haul import Haul
 from asconlink_gateway.intake import Intake
 from asconlink_gateway.ledger import Ledger
 from asconlink_gateway.rotation import Rotations
+from asconlink_gateway.rows import RECEIVED, TIME
+from asconlink_gateway.store import Store
 from asconlink_node.collector import Collector
 from asconlink_node.outbox import Outbox
+from asconlink_node.outbox.metadata import Position
 from asconlink_node.timekeeper import Timekeeper
 from simulation.invariants import NAMES, Violation
 from simulation.scenario import simulate
 
 BATCHES = int(os.environ.get("SIMULATION_BATCHES", 1))
 SEEDS_PER_BATCH, SECONDS = 10, 900
+NO_DELIVERY = "a failing card stops no delivery"
 
 
 @pytest.fixture(autouse=True)
@@ -33,6 +37,7 @@ def silence():
     logging.disable(logging.NOTSET)
 
 
+@pytest.mark.timeout(600)
 @pytest.mark.parametrize("batch", range(BATCHES))
 def test_every_invariant_holds_and_was_put_to_the_test(batch):
     checks, events = Counter(), Counter()
@@ -45,7 +50,7 @@ def test_every_invariant_holds_and_was_put_to_the_test(batch):
         checks += checked
         events += happened
     assert set(checks) == set(NAMES)
-    assert len(events) == 15, events
+    assert len(events) == 18, events
 
 
 def test_a_seed_gives_the_same_run():
@@ -78,7 +83,7 @@ def mark_the_nonce_before_the_tag(patch):
 
 
 def promote_a_secret_on_send(patch):
-    def after_status(self, link, now, utc, cloned):
+    def after_status(self, link, status, now, utc, cloned):
         key = self._admission.key_of(link)
         if key.next_secret is None:
             return []
@@ -114,8 +119,10 @@ def count_record_ids_from_the_outbox(patch):
     real = Collector.add_live
 
     def add_live(self, sample, sampled_at, wall_clock, expendable):
-        self._live_id = self._outbox.notes.get("next id", 0)
-        self._outbox.note("next id", self._live_id + 1, flush_by=sampled_at)
+        positions = self._outbox.metadata.positions
+        self._live_id = positions.get("next id", Position()).readings
+        positions["next id"] = Position(self._live_id + 1)
+        self._outbox.save_by(sampled_at)
         real(self, sample, sampled_at, wall_clock, expendable=expendable)
 
     patch.setattr(Collector, "add_live", add_live)
@@ -127,8 +134,12 @@ def flush_the_outbox_late(patch):
 
 
 def tie_the_clock_to_the_middle_of_the_handshake(patch):
-    real = Timekeeper.tie
-    patch.setattr(Timekeeper, "tie", lambda self, time, took, now: real(self, time + round(took * 500), took, now))
+    real = Timekeeper.hear_gateway
+
+    def hear_gateway(self, time, took, now):
+        real(self, time._replace(instant=time.instant + round(took * 500)), took, now)
+
+    patch.setattr(Timekeeper, "hear_gateway", hear_gateway)
 
 
 def keep_every_session(patch):
@@ -160,6 +171,33 @@ def skip_the_tag_of_a_short_frame(patch):
     patch.setattr(Session, "open", lambda self, frame: b"\x80\x80" if len(frame.sealed) < 30 else real(self, frame))
 
 
+def date_no_reading_later_than_its_arrival(patch):
+    real = Store.add_readings
+
+    def add_readings(self, rows):
+        return real(self, [[*row[:TIME], min(row[TIME], row[RECEIVED]), *row[RECEIVED:]] for row in rows])
+
+    patch.setattr(Store, "add_readings", add_readings)
+
+
+def believe_every_welcome(patch):
+    patch.setattr("asconlink_node.timekeeper._beats", lambda *witnesses: True)
+
+
+def keep_no_manifest(patch):
+    patch.setattr("asconlink_node.outbox.storage.write_manifest", lambda path, manifest: False)
+
+
+def wait_for_the_card_to_be_readable(patch):
+    real = Outbox._read_on
+
+    def read_on(self, most):
+        found = real(self, most)
+        return {} if self._is_unreadable else found
+
+    patch.setattr(Outbox, "_read_on", read_on)
+
+
 @pytest.mark.parametrize(
     ("fault", "caught_by"),
     [
@@ -171,14 +209,18 @@ def skip_the_tag_of_a_short_frame(patch):
         (reject_frames_that_come_out_of_order, {"only copies count as replays"}),
         (keep_16_bits_of_the_sequence_number, {"nonces are unique"}),
         (seal_without_end, {"sealing stops"}),
-        (count_record_ids_from_the_outbox, {"restored cards deliver", "readings are stored exactly once"}),
+        (count_record_ids_from_the_outbox, {"restored cards deliver", "readings are stored exactly once", NO_DELIVERY}),
         (flush_the_outbox_late, {"readings are stored exactly once", "restored cards deliver"}),
         (tie_the_clock_to_the_middle_of_the_handshake, {"no reading looks newer"}),
         (keep_every_session, {"sessions are bounded"}),
         (look_at_the_keystore_rarely, {"revocation holds"}),
         (let_a_hello_mark_its_node_alive, {"an old capture adds nothing"}),
         (allow_none_everywhere, {"none needs an experiment"}),
-        (skip_the_tag_of_a_short_frame, {"changes are rejected", "replays leave a node alone"}),
+        (skip_the_tag_of_a_short_frame, {"changes are rejected", "replays leave a node alone", NO_DELIVERY}),
+        (date_no_reading_later_than_its_arrival, {"right times stay right"}),
+        (believe_every_welcome, {"right times stay right"}),
+        (keep_no_manifest, {"losses are counted"}),
+        (wait_for_the_card_to_be_readable, {NO_DELIVERY}),
     ],
     ids=lambda value: getattr(value, "__name__", ""),
 )

@@ -113,7 +113,17 @@ class Gateway:
     def __init__(self, world):
         self.world, self.intake, self.keystore = world, None, None
         self.retention = KEEP_EVERYTHING
+        self.wall_clock_error, self.is_synchronised = 0, False
         self.start()
+
+    def now(self):
+        return self.world.time
+
+    def utc(self):
+        return self.world.utc() + self.wall_clock_error
+
+    def synchronised(self):
+        return self.is_synchronised
 
     @property
     def running(self):
@@ -129,7 +139,7 @@ class Gateway:
             post, self.keystore, self.store = None, Keystore(site.keystore_file), Store(site.store_file)
             self._resources.callback(self.keystore.close)
             self._resources.callback(self.store.close)
-        self.intake = Intake("asconlink", self.keystore, self.store, self.world, self.world.rng, self.retention)
+        self.intake = Intake("asconlink", self.keystore, self.store, self, self.world.rng, self.retention)
         if post:
             post.follow(Mock(subscribed=True), ())
         self.world.publish(hint_topic("asconlink"), b"\x10")
@@ -158,6 +168,7 @@ class Node:
         self.topics = (self.down, hint_topic(bundle.prefix))
         self.vitals = {}
         self.wall_clock_error = -EPOCH  # it wakes up in 1970
+        self.is_synchronised = False
         state.mkdir(exist_ok=True)
         self.power_cycle()
 
@@ -168,12 +179,18 @@ class Node:
     def now(self):
         return self.world.time - self.booted_at
 
+    def utc(self):
+        return self.world.utc() + self.wall_clock_error
+
+    def synchronised(self):
+        return self.is_synchronised
+
     def power_cycle(self):
         self.kill()
         self.boot, self.booted_at = self.world.rng.randbytes(8).hex(), self.world.time - self.world.rng.uniform(5, 50)
 
     def start(self):
-        self.core = Core(self.bundle, self.settings, self.boot, lambda: self.vitals, self.world.rng)
+        self.core = Core(self.bundle, self.settings, self.boot, lambda: self.vitals, self.world.rng, wall=self)
         self.core.courier.connected(self.now())
 
     def kill(self):
@@ -187,8 +204,7 @@ class Node:
         self.start()
 
     def sample(self, reading, expendable=True):
-        wall_clock = self.world.utc() + self.wall_clock_error
-        self.core.collector.add_live(Sample(reading), self.now(), wall_clock, expendable=expendable)
+        self.core.collector.add_live(Sample(reading), self.now(), self.utc(), expendable=expendable)
 
     def turn(self, messages):
         if not self.core:

@@ -18,8 +18,7 @@ from asconlink_common.mqtt import new_client, subscribe_on_connect
 from asconlink_common.protocol.topics import hint_topic
 from asconlink_deploy.lab import Lab
 from asconlink_node.core import Core
-from asconlink_node.outbox import Outbox
-from asconlink_node.outbox_file import Entry
+from asconlink_node.outbox import Entry, Outbox
 from asconlink_node.settings import NodeSettings
 from asconlink_node.sources.source import Sample
 
@@ -36,11 +35,11 @@ class _MemoryOutbox(Outbox):
     """It is never flushed, so it needs no file."""
 
     def _load(self) -> None:
-        self._boots = []
+        pass
 
-    def add(self, entry: Entry, sampled_at: float) -> None:
+    def add(self, entry: Entry, sampled_at: float, *, from_file: bool = False) -> None:
         self.last_id = entry.record_id
-        super().add(entry, sampled_at)
+        super().add(entry, sampled_at, from_file=from_file)
 
 
 class Member:

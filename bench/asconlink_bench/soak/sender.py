@@ -20,8 +20,7 @@ from asconlink_common.bundle import Bundle
 from asconlink_common.clock import Clock
 from asconlink_common.errors import Failure
 from asconlink_node.agent import Agent
-from asconlink_node.outbox import Outbox
-from asconlink_node.outbox_file import Entry
+from asconlink_node.outbox import Entry, Outbox
 from asconlink_node.settings import NodeSettings
 from asconlink_node.sources.calibration import NO_CALIBRATION
 from asconlink_node.sources.simulated import SimulatedLocation, SimulatedWeather
@@ -38,21 +37,21 @@ class _TimedOutbox(Outbox):
     def __init__(self, path: Path, capacity: int) -> None:
         super().__init__(path, capacity)
         self.first_id = self.sampled = 0
-        self.acknowledged: deque[tuple[int, float]] = deque()  # each one's number, and when
-        self._first_place, self._clock = self.last_place + 1, Clock()
+        self.ack_times: deque[tuple[int, float]] = deque()  # each one's number, and when
+        self._first_place, self._clock = self.last_row_id + 1, Clock()
         self.waiting_since = self._clock.now()
 
-    def add(self, entry: Entry, sampled_at: float) -> None:
+    def add(self, entry: Entry, sampled_at: float, *, from_file: bool = False) -> None:
         if not self.sampled:
             self.first_id = entry.record_id
         if not self:
             self.waiting_since = sampled_at
-        super().add(entry, sampled_at)
+        super().add(entry, sampled_at, from_file=from_file)
         self.sampled += 1
 
     def acknowledge(self, places: Iterable[int], now: float) -> None:
         places = list(filter(self.owes, places))
-        self.acknowledged.extend((place - self._first_place, now) for place in places)
+        self.ack_times.extend((place - self._first_place, now) for place in places)
         if places:
             self.waiting_since = now
         super().acknowledge(places, now)
@@ -64,7 +63,7 @@ class _Sender:
         self._agent, self._outbox, self._node = agent, agent.outbox, node
         self._origin, self._clock = origin, Clock()
         self._feed = agent.own_feed("simulated", NO_CALIBRATION)
-        self._dropped_before = self._outbox.notes.get("dropped", 0)
+        self._dropped_before = self._outbox.metadata.dropped
         self._start = self._slot = self._measuring_s = self._report_due = 0.0
         self.hurry, self.done = threading.Event(), threading.Event()
 
@@ -92,12 +91,12 @@ class _Sender:
 
     def report(self, *, final: bool = False) -> None:
         began, outbox, deliveries = time.thread_time(), self._outbox, []
-        while outbox.acknowledged:
-            number, now = outbox.acknowledged.popleft()
+        while outbox.ack_times:
+            number, now = outbox.ack_times.popleft()
             if number > 0:
                 due = self._start + number * self._slot
                 deliveries.append((round(due, 6), self._node, round(now - self._origin - due, 7)))
-        dropped = outbox.notes.get("dropped", 0) - self._dropped_before
+        dropped = outbox.metadata.dropped - self._dropped_before
         waited = round(self._clock.now() - outbox.waiting_since, 3) if outbox else 0
         counts = (
             outbox.sampled,

@@ -1,6 +1,6 @@
 """One round trip of Noise NNpsk0, which proves that both ends hold the node's secret and makes fresh keys."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from cryptography.exceptions import InvalidTag
 from noise.connection import NoiseConnection
@@ -21,6 +21,13 @@ class UnknownSuite(Exception):
     """The gateway named a suite that this version does not have."""
 
 
+class GatewayTime(NamedTuple):
+    """The gateway's instant when it answered, and whether its kernel called the clock synchronised."""
+
+    instant: int
+    synchronised: bool = False
+
+
 class Initiator:
     """The node's side. It can read one WELCOME: a wrong one spoils it."""
 
@@ -29,17 +36,17 @@ class Initiator:
         self._noise = _start(route, secret, attempt, initiator=True)
         self.hello = Hello(attempt, bytes(self._noise.write_message()))
 
-    def finish(self, welcome: Welcome) -> tuple[Session, int]:
-        """Return the session, and the gateway's time when it answered."""
+    def finish(self, welcome: Welcome) -> tuple[Session, GatewayTime]:
         try:
             payload = cbor.loads(_read(self._noise, welcome.noise))
         except cbor.Unreadable:
             raise Rejected(Outcome.MALFORMED) from None
         match payload:
-            case [bytes(handle), str(suite), int(time), *_] if len(handle) == 4 and time in INSTANTS:
+            case [bytes(handle), str(suite), int(time), *more] if len(handle) == 4 and time in INSTANTS:
                 if suite not in SUITES:
                     raise UnknownSuite(suite)
-                return _session(self._noise, handle, suite, self._route.up, self._route.down), time
+                session = _session(self._noise, handle, suite, self._route.up, self._route.down)
+                return session, GatewayTime(time, more[:1] == [True])
         raise Rejected(Outcome.MALFORMED)
 
 
@@ -51,9 +58,10 @@ class Responder:
         self._noise = _start(route, secret, hello.attempt, initiator=False)
         _read(self._noise, hello.noise)
 
-    def welcome(self, handle: bytes, suite: str, time: int) -> tuple[Session, Welcome]:
+    def welcome(self, handle: bytes, suite: str, time: int, synchronised: bool = False) -> tuple[Session, Welcome]:
+        payload = [handle, suite, time, True] if synchronised else [handle, suite, time]
         try:
-            message = bytes(self._noise.write_message(cbor.dumps([handle, suite, time])))
+            message = bytes(self._noise.write_message(cbor.dumps(payload)))
         except ValueError:  # a public key of low order
             raise Rejected(Outcome.MALFORMED) from None
         return _session(self._noise, handle, suite, self._route.down, self._route.up), Welcome(self._attempt, message)

@@ -1,6 +1,7 @@
 """The plaintext of a DATA frame: a CBOR array of messages, an end mark, and zeros that hide its length."""
 
 from collections.abc import Iterable, Sequence
+from operator import add
 from typing import Any, NamedTuple
 
 from asconlink_common.protocol import cbor
@@ -19,11 +20,23 @@ ROOM = _LARGEST - 4
 _RANGES_PER_ACK = 200
 
 
+class Receipt(NamedTuple):
+    """What became of a session's readings so far. Those that it does not count were in the store already."""
+
+    stored: int = 0
+    quarantined: int = 0
+    conflicting: int = 0  # of those stored, how many differ from an earlier reading of the same source and time
+
+    def plus(self, other: "Receipt") -> "Receipt":
+        return Receipt(*map(add, self, other))
+
+
 class Ack(NamedTuple):
     """Frames that the gateway is done with, and how long it held them, in microseconds."""
 
     held_us: int
     ranges: list[range]
+    receipt: Receipt | None = None
 
 
 def pack(messages: Sequence[bytes], *, padded: bool) -> bytes:
@@ -50,7 +63,7 @@ def unpack(plaintext: bytes) -> list[list[Any]]:
     return messages
 
 
-def encode_acks(sequences: Iterable[int], held_us: int) -> list[bytes]:
+def encode_acks(sequences: Iterable[int], held_us: int, receipt: Receipt | None = None) -> list[bytes]:
     """One message, unless the numbers are so scattered that a frame cannot hold them."""
     runs: list[list[int]] = []
     expected = -1
@@ -60,15 +73,23 @@ def encode_acks(sequences: Iterable[int], held_us: int) -> list[bytes]:
         else:
             runs.append([sequence, 1])
         expected = sequence + 1
-    return [cbor.dumps([ACK, held_us, runs[at : at + _RANGES_PER_ACK]]) for at in range(0, len(runs), _RANGES_PER_ACK)]
+    tail, starts = [list(receipt)] if receipt else [], range(0, len(runs), _RANGES_PER_ACK)
+    return [cbor.dumps([ACK, held_us, runs[at : at + _RANGES_PER_ACK], *tail]) for at in starts]
 
 
 def decode_ack(message: list[Any]) -> Ack:
     match message:
-        case [_, int(held_us), list(runs), *_] if 0 <= held_us < 2**40:
+        case [_, int(held_us), list(runs), *more] if 0 <= held_us < 2**40:
             if all(type(run) is list and len(run) == 2 and type(run[0]) is type(run[1]) is int for run in runs):
-                return Ack(held_us, [range(first, first + count) for first, count in runs])
+                return Ack(held_us, [range(first, first + count) for first, count in runs], _decode_receipt(more))
     raise Unreadable("ack")
+
+
+def _decode_receipt(elements: list[Any]) -> Receipt | None:
+    match elements:
+        case [[int(stored), int(quarantined), int(conflicting), *_], *_]:
+            return Receipt(stored, quarantined, conflicting)
+    return None
 
 
 def encode_probe(filling: bytes) -> bytes:

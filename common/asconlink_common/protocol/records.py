@@ -3,6 +3,7 @@
 Only the gateway reads one, straight into a row of its store.
 """
 
+import hashlib
 from typing import Any
 
 from asconlink_common.protocol import cbor
@@ -16,19 +17,27 @@ BUILT_IN_SOURCES = (
     *("rtl_433", "gpsd", "iio", "w1", "bme280"),
 )
 
-_NUMBERS = {kind: {name: number for number, name in enumerate(fields)} for kind, fields in FIELDS.items()}
-
 
 def encode_content(reading: Reading) -> bytes:
     """The part of a checked reading that never changes. Its time may be settled later."""
-    values: str | dict[int, int]
-    if reading.kind == "custom":
-        values = custom_text(reading.values["data"])
-    else:
-        fields, numbers = FIELDS[reading.kind], _NUMBERS[reading.kind]
-        values = {numbers[name]: round(value * fields[name].scale) for name, value in reading.values.items()}
     source = BUILT_IN_SOURCES.index(reading.source) if reading.source in BUILT_IN_SOURCES else reading.source
-    return cbor.dumps([KINDS.index(reading.kind), source, reading.sensor, values])
+    return cbor.dumps([KINDS.index(reading.kind), source, reading.sensor, _values(reading)])
+
+
+def content_id(reading: Reading) -> int:
+    """The record id of a reading that brings its own time. Equal ones that are to stay apart count up from it.
+
+    Stores hold these ids for ever, so any change here would double each file that is sent again.
+    """
+    identity = cbor.dumps([reading.time, reading.kind, reading.source, reading.sensor, _values(reading)])
+    return int.from_bytes(hashlib.sha256(identity).digest()[:8])
+
+
+def _values(reading: Reading) -> str | dict[int, int]:
+    if reading.kind == "custom":
+        return custom_text(reading.values["data"])
+    values, fields = reading.values, enumerate(FIELDS[reading.kind].items())
+    return {number: round(values[name] * field.scale) for number, (name, field) in fields if name in values}
 
 
 def encode_record(record_id: int, time: int | None, clock: str, content: bytes) -> bytes:
@@ -39,6 +48,6 @@ def encode_record(record_id: int, time: int | None, clock: str, content: bytes) 
 def kind_of(message: list[Any]) -> str | None:
     """The kind of a reading that may be unreadable otherwise."""
     match message:
-        case [_, _, _, _, [int(kind), *_], *_] if 0 <= kind < len(KINDS):
+        case [form, _, _, _, [int(kind), *_], *_] if form == READING and 0 <= kind < len(KINDS):
             return KINDS[kind]
     return None

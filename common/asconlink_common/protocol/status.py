@@ -42,6 +42,7 @@ class Status:
     board: int | None = None  # a hash of its serial number
     temperature_mc: int | None = None
     throttled: int | None = None  # the firmware's bits
+    wants_receipts: bool | None = None
 
     @property
     def undervoltage(self) -> bool | None:
@@ -92,6 +93,7 @@ _FIELDS: dict[str, Callable[[Any], bool]] = {
     "board": _count,
     "temperature_mc": lambda value: type(value) is int and abs(value) < 10**6,
     "throttled": _count,
+    "wants_receipts": _flag,
 }
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from asconlink_common.address import Address
 from asconlink_common.bundle import Bundle
-from asconlink_common.database import check_integrity
+from asconlink_common.database import Damaged
 from asconlink_common.disk import is_locked
 from asconlink_common.errors import Failure
 from asconlink_common.protocol.frames import Refusal, Refused, Welcome, parse_down
@@ -18,7 +18,7 @@ from asconlink_deploy.doctor.findings import Caution, Finding, check, until_one_
 from asconlink_deploy.doctor.visit import Visit
 from asconlink_node.core import OUTBOX_FILE, check_owner
 from asconlink_node.keyring import Keyring
-from asconlink_node.outbox_file import OUTBOX, OutboxFile
+from asconlink_node.outbox.storage import examine
 
 
 def examine_node(bundle_file: Path, state: Path | None, broker: Address | None) -> Iterator[Finding]:
@@ -49,12 +49,14 @@ def _state_folder(state: Path, node: str) -> str:
     if is_locked(state):
         return "an agent runs in it"
     try:
-        check_integrity(outbox, OUTBOX)
-    except Failure as damage:
-        raise Failure(damage.cause, "the node will set it aside and carry on") from None
-    with closing(OutboxFile(outbox)) as file:
-        waiting, _ = file.count_and_last_place()
-        check_owner(state, file.notes().get("node"), waiting, node)
+        waiting, owner, lost = examine(outbox)
+    except Damaged as damage:
+        raise Failure(damage.cause, "the node will save what it can from it, count the rest and carry on") from None
+    check_owner(state, owner, waiting, node)
+    if lost:
+        raise Failure(
+            f"{lost} of the {waiting} readings in its outbox are garbled", "the node will count them as dropped"
+        )
     return f"{waiting} readings wait in its outbox"
 
 

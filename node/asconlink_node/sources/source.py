@@ -13,11 +13,13 @@ class Sample(NamedTuple):
 
     Only one from a regular file brings its own 64-bit record id. One from a GPS receiver brings the
     time of its fix, which dates the node's readings if it never meets the gateway in this boot.
+    A line that `has_waited` in a pipe was written at an unknown time.
     """
 
     reading: Reading
     record_id: int | None = None
     fix_time: int | None = None
+    has_waited: bool = False
 
 
 class Source:
@@ -41,10 +43,17 @@ class Stream(Source, ABC):
     """A file or a pipe."""
 
     shows_progress = False
+    label: str  # how messages name it
+    inode: object  # the same however a file's path is spelt
 
     @abstractmethod
     def samples(self) -> Iterator[Sample]:
         """Yield until the source ends."""
+
+    @property
+    @abstractmethod
+    def times_drained(self) -> int:
+        """How often `samples` has found a pipe empty. What it yields after that has only just been written."""
 
     @abstractmethod
     def take_no_more(self) -> None:

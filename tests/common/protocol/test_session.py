@@ -18,7 +18,7 @@ each_suite = pytest.mark.parametrize("suite", [name for name in SUITES if name !
 def pair(suite="ascon-128"):
     initiator = Initiator(ROUTE, SECRET, b"1234")
     gateway, welcome = Responder(ROUTE, SECRET, initiator.hello).welcome(b"hndl", suite, 1234)
-    node, time = initiator.finish(welcome)
+    node, (time, _) = initiator.finish(welcome)
     assert (node.handle, node.suite, time) == (b"hndl", suite, 1234)
     return node, gateway
 

@@ -20,7 +20,7 @@ _BAR_FROM_BYTES = 256 * 1024
 
 
 class Row(NamedTuple):
-    """A reading, with the number and bytes that its record id is made of."""
+    """A reading, with the number and bytes that identify it if it has no time."""
 
     reading: Reading
     number: int
@@ -28,7 +28,7 @@ class Row(NamedTuple):
 
 
 def record_id(series: bytes, number: int, raw: bytes) -> int:
-    """Stores hold these ids for ever. Any change here would store every file that is sent again twice."""
+    """For a row that has no time. Stores hold these ids for ever, so any change would double a file sent again."""
     message = len(series).to_bytes(2, "big") + series + number.to_bytes(8, "big") + raw
     return int.from_bytes(hashlib.sha256(message).digest()[:8], "big")
 
@@ -41,7 +41,7 @@ class FileSource(Stream):
 
     def __init__(self, spec: SourceSpec, origin: Origin) -> None:
         spec.allow_options(self.OPTIONS)
-        self.name = spec.name or self.TYPE
+        self.name, self.label, self.inode = spec.name or self.TYPE, origin.label, origin.inode
         self.nature = "file" if origin.regular else "pipe"
         self._origin, self._options = origin, spec.options
         # Two named sources may read different columns of one row, or equal rows of two files with one base name.
@@ -61,15 +61,19 @@ class FileSource(Stream):
         try:
             with _progress_bar(origin, wanted=self.shows_progress):
                 for reading, number, raw in self._rows(report):
-                    self.gaps, found = report.skipped, True
+                    self.gaps, found = max(self.gaps, report.skipped), True
                     yield Sample(reading, record_id(self._series, number, raw) if origin.regular else None)
         except InputClosed:
             return
         finally:
-            self.gaps = report.skipped
+            self.gaps = max(self.gaps, report.skipped)  # a later pass may stop early
             report.flush()
         if not found:
             self._found_nothing(report)
+
+    @property
+    def times_drained(self) -> int:
+        return self._origin.times_drained
 
     def take_no_more(self) -> None:
         self._origin.closing = True
