@@ -1,6 +1,9 @@
 """Errors that are the user's to read: one line that names the cause, and a hint where there is a fix."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+# Above the length of every list of ours. Only a user's own names, such as those of a fleet's nodes, can be more.
+_MOST_CHOICES = 100
 
 
 class Failure(Exception):
@@ -25,8 +28,13 @@ def unknown(what: str, name: str, known: Iterable[str], where: str = "") -> BadI
 
     choices = sorted(known)
     near = difflib.get_close_matches(name, choices, n=1)
-    hint = f"did you mean {near[0]!r}?" if near else f"choose from {', '.join(choices[:30])}" if choices else None
+    hint = f"did you mean {near[0]!r}?" if near else f"choose from {listed(choices)}" if choices else None
     return BadInput(f"unknown {what} {name!r}" + (f" in {where}" if where else ""), hint)
+
+
+def listed(names: Sequence[str], most: int = _MOST_CHOICES) -> str:
+    """The names with commas between them. If there are too many, it says how many it leaves out."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def reason(error: BaseException) -> str:
@@ -35,6 +43,8 @@ def reason(error: BaseException) -> str:
 
 
 def missing_extra(extra: str, purpose: str, error: ImportError) -> Failure:
+    if "libpq" in str(error):  # psycopg is there without its binary part, as on 32-bit ARM
+        return Failure(f"{purpose} needs PostgreSQL's client library, libpq", "run apt install libpq5")
     hint = f'install the extra {extra}: pip install ".[{extra}]" in a clone'
     return Failure(f"{purpose} needs {error.name or 'a library that is missing'}", hint)
 

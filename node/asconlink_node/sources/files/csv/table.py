@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from asconlink_common.errors import BadInput
+from asconlink_common.errors import BadInput, listed
 from asconlink_node.sources.files.csv.headings import squashed
 from asconlink_node.sources.files.csv.layout import Layout, is_dated_row, starts_another_table
 from asconlink_node.sources.files.csv.numbers import is_blank, tidied
@@ -87,4 +87,4 @@ class Table:
 
     def listing(self) -> str:
         headings = [repr(heading[:30]) for heading in self.layout.headings if heading]
-        return ", ".join(headings[:_MOST_LISTED]) + (", ..." if len(headings) > _MOST_LISTED else "")
+        return listed(headings, _MOST_LISTED)
