@@ -15,6 +15,7 @@ from asconlink_node.sources.files.zones import Timeline
 
 MAX_DEPTH = 32
 MAX_TAG_BYTES = 1024 * 1024
+MAX_NAMES, MAX_NAME_CHARACTERS = 10_000, 256
 _MAX_VALUE_CHARACTERS = 1024
 _FIELDS = {"lat": "lat", "lon": "lon", "ele": "altitude_m", "speed": "speed_m_s", "course": "course_deg"}
 _CHILDREN = ("ele", "speed", "course", "time", "fix")
@@ -39,6 +40,7 @@ class _Document:
         self.marks = 0
         self._origin = origin
         self._open: list[str] = []
+        self._names: set[str] = set()
         self._count = 0
         self._point: _Point | None = None
         self._child: str | None = None
@@ -76,6 +78,9 @@ class _Document:
             raise BadInput(f"{self._origin.label} is not GPX: its root is <{name[:40]}>", "convert it to GPX")
         if len(self._open) >= MAX_DEPTH:
             raise self._refusal(f"elements are nested over {MAX_DEPTH} deep")
+        for written in (tag, *attributes):
+            if written not in self._names:
+                self._add_name(written)
         self._child = None
         if name == "trkpt":
             self._count += 1
@@ -86,6 +91,14 @@ class _Document:
         elif self._point and name in _CHILDREN and self._open[-1] in _PARENTS and name not in self._point.texts:
             self._child, self._point.texts[name] = name, ""
         self._open.append(name)
+
+    def _add_name(self, name: str) -> None:
+        """The parser keeps each name of a tag or attribute, with its prefix, until the document ends."""
+        if len(name) > MAX_NAME_CHARACTERS:
+            raise self._refusal(f"the name of a tag or attribute is over {MAX_NAME_CHARACTERS} characters")
+        if len(self._names) >= MAX_NAMES:
+            raise self._refusal(f"tags and attributes have over {MAX_NAMES} different names")
+        self._names.add(name)
 
     def _text(self, text: str) -> None:
         if self._point and self._child:

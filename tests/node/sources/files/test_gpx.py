@@ -1,3 +1,5 @@
+import tracemalloc
+
 import pytest
 
 POINT = '<trkpt lat="47.5" lon="-15.25"><ele>0</ele><time>2024-06-19T14:00:00+02:00</time></trkpt>\n'
@@ -63,6 +65,7 @@ REFUSED = {
     "entities": '<!DOCTYPE gpx [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]><gpx>&b;</gpx>',
     "nested over 32": gpx("<a>" * 40),
     "over 1048576 bytes": gpx('<a b="' + "x" * 1_200_000 + '"/>'),
+    "attribute is over 256 characters": gpx(f"<{'a' * 257}/>"),
     "<ele> is over 1024": gpx(POINT.replace(">0<", ">" + "0" * 2000 + "<")),
     "line 4: the XML is broken": gpx(POINT + "</oops>"),
     "its root is <kml>": "<kml></kml>",
@@ -73,3 +76,15 @@ REFUSED = {
 @pytest.mark.parametrize("message", REFUSED)
 def test_refusals(refusal, message):
     assert message in refusal(REFUSED[message])
+
+
+@pytest.mark.parametrize("markup", ["<t{}/>", '<t a{}=""/>', "<p{}:t/>", '<t xmlns:p{}="urn:p"/>'])
+def test_endless_new_names_are_refused_before_they_fill_the_memory(refusal, read, markup):
+    assert read(gpx(POINT, "".join(map(markup.format, range(9_900))))) == [READING]
+    content = gpx(POINT, "".join(map(markup.format, range(200_000)))).encode()
+    tracemalloc.start()
+    try:
+        assert "over 10000 different names" in refusal(content)
+        assert tracemalloc.get_traced_memory()[1] < 8 * 2**20
+    finally:
+        tracemalloc.stop()
