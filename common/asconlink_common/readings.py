@@ -47,23 +47,35 @@ KINDS = tuple(FIELDS)
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    """`values` holds the measured fields of its kind, or `data` for a custom one. `time` is an instant."""
+    """`values` holds the measured fields of its kind, or `data` for a custom one. `time` is an instant.
+
+    `simulated` means that this process made the values up, so that they may travel in the clear. No name, file or
+    program can claim it, and it is not sent.
+    """
 
     kind: str
     values: dict[str, Any]
     source: str
     time: int | None = None
     sensor: str | None = None
-
-    @property
-    def simulated(self) -> bool:
-        return "simulated" in self.source
+    simulated: bool = False
 
     def as_json(self, *, live: bool = False) -> dict[str, Any]:
         """The flat form that users see. Live times always show milliseconds, so that a column of them is uniform."""
         time = None if self.time is None else format_instant(self.time, short=not live)
         sensor = {} if self.sensor is None else {"sensor": self.sensor}
         return {"kind": self.kind, "time": time, "source": self.source, **sensor, **self.values}
+
+
+def is_marked_simulated(source: str) -> bool:
+    """For showing to people. Users choose names, so whether a position is safe to publish is `Reading.simulated`."""
+    return source.startswith("simulated")
+
+
+def marked_simulated(source: str) -> str:
+    if is_marked_simulated(source):
+        return source
+    return f"simulated-{source}".encode()[:MAX_LABEL_BYTES].decode(errors="ignore")
 
 
 def check(reading: Reading) -> None:

@@ -147,7 +147,7 @@ def test_a_state_folder_keeps_its_readings_for_its_own_node(world):
 def test_the_suite_none_carries_simulated_locations_and_refuses_real_ones(tmp_path):
     with closing(World(tmp_path, experiment=True)) as world:
         node = world.add_node(suite="none")
-        node.sample(location(source="simulated-location"))
+        node.sample(location(source="simulated-location", simulated=True))
         world.run(1)
         assert len(world.readings()) == 1
         world.published.clear()

@@ -34,8 +34,8 @@ def weather(temperature=21.5):
     return Reading("weather", {"temperature_c": temperature}, "bme280")
 
 
-def location(lat=47.0, source="gpsd"):
-    return Reading("location", {"lat": lat, "lon": 15.0}, source)
+def location(lat=47.0, source="gpsd", simulated=False):
+    return Reading("location", {"lat": lat, "lon": 15.0}, source, simulated=simulated)
 
 
 class World:

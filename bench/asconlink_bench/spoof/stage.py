@@ -83,7 +83,9 @@ class Stage:
         """The altitude numbers the reading."""
         number, now = len(self.sampled), self.clock.now()
         self.sampled.append(self.clock.utc())
-        reading = Reading("location", {"lat": 47, "lon": 15, "altitude_m": number}, "simulated-location")
+        reading = Reading(
+            "location", {"lat": 47, "lon": 15, "altitude_m": number}, "simulated-location", simulated=True
+        )
         puppet.core.collector.add_live(Sample(reading), now, self.sampled[-1], expendable=False)
         return number
 

@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Any, TypeVar
 
 from asconlink_common.protocol.status import ROUND_TRIP_BOUNDS
+from asconlink_common.readings import is_marked_simulated
 
 T = TypeVar("T")
 
@@ -15,7 +16,7 @@ _GAP, _NEIGHBOURS = 3, 4
 
 def marks(reading: Mapping[str, Any]) -> list[str]:
     """What keeps it from being a measurement of the present."""
-    holds = {"simulated": "simulated" in reading["source"], "recorded": reading["clock"] == "recorded"}
+    holds = {"simulated": is_marked_simulated(reading["source"]), "recorded": reading["clock"] == "recorded"}
     return [mark for mark, applies in holds.items() if applies]
 
 

@@ -8,7 +8,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator
 
 from asconlink_common.errors import BadInput
-from asconlink_common.readings import Reading
+from asconlink_common.readings import Reading, marked_simulated
 from asconlink_common.settings import parse_number
 from asconlink_node.sources.pacing import paced
 from asconlink_node.sources.source import Sample, Sensor
@@ -38,8 +38,7 @@ class _Simulated(Sensor):
         spec.allow_options(["seed", "lat", "lon"])
         if spec.where:
             raise BadInput(f"{spec.type} reads no file, so it takes nothing after a colon")
-        name = spec.name or self._kind
-        self.name = name if "simulated" in name else f"simulated-{name}"
+        self.name = marked_simulated(spec.name or self._kind)
         self._rng = random.Random(spec.options.get("seed"))
         # The Stadtpark in Graz, the city that Ascon comes from.
         self._lat = parse_number(spec.options.get("lat", 47.0745), "lat", -85, 85)
@@ -51,7 +50,7 @@ class _Simulated(Sensor):
 
     def samples(self) -> Iterator[Sample]:
         for values in self._simulate(self._ticks()):
-            yield Sample(Reading(self._kind, values, self.name))
+            yield Sample(Reading(self._kind, values, self.name, simulated=True))
 
     def _ticks(self) -> Iterator[tuple[float, float]]:
         """The time of each sample and the seconds since the one before, bounded in case the clock jumps."""

@@ -36,8 +36,18 @@ def test_the_walk_keeps_a_walker_s_pace_and_stays_near_its_start():
     assert 300 < max(math.hypot(*point) for point in metres) < 520
 
 
-def test_simulated_data_always_says_so():
-    assert next(open_source(parse_spec("simulated-location,name=van")).samples()).reading.source == "simulated-van"
+@pytest.mark.parametrize(
+    ("name", "marked"),
+    [
+        ("van", "simulated-van"),
+        ("simulated-van", "simulated-van"),
+        ("not-simulated", "simulated-not-simulated"),
+        ("v" * 64, "simulated-" + "v" * 54),
+    ],
+)
+def test_simulated_data_always_says_so(name, marked):
+    reading = next(open_source(parse_spec(f"simulated-location,name={name}")).samples()).reading
+    assert (reading.source, reading.simulated) == (marked, True)
 
 
 @pytest.mark.parametrize("text", ["simulated-weather:file", "simulated-location,lat=north", "simulated-weather,sed=1"])

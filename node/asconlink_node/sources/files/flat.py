@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from asconlink_common.errors import BadInput
-from asconlink_common.readings import FIELDS, KINDS, MAX_LABEL_BYTES, Reading, check
+from asconlink_common.readings import FIELDS, KINDS, Reading, check, is_marked_simulated, marked_simulated
 from asconlink_node.sources.files.report import Report
 from asconlink_node.sources.files.values import possible
 from asconlink_node.sources.files.zones import Timeline
@@ -36,9 +36,7 @@ def from_flat(flat: Mapping[str, Any], name: str, timeline: Timeline, line: int,
 
 def source_name(name: str, first_source: str) -> str:
     """Made-up data stays marked, however often it is exported and read again."""
-    if "simulated" in name or "simulated" not in first_source:
-        return name
-    return f"simulated-{name}".encode()[:MAX_LABEL_BYTES].decode(errors="ignore")
+    return marked_simulated(name) if is_marked_simulated(first_source) else name
 
 
 def from_epoch(number: float) -> datetime | None:

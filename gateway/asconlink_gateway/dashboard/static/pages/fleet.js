@@ -41,7 +41,7 @@ const recorded = (reading) => (reading.clock === "recorded" ? [tag("recorded", "
 
 function row(node, time) {
   const source = (name) =>
-    node.failing_sources.includes(name) ? tag(`${name}: failing`, "bad") : tag(name, name.includes("simulated") ? "mark" : "");
+    node.failing_sources.includes(name) ? tag(`${name}: failing`, "bad") : tag(name, name.startsWith("simulated") ? "mark" : "");
   const alarms = Object.keys(ALARMS).filter((key) => node[key]).map((key) => tag(ALARMS[key], "bad"));
   return [
     link("fleet", node.node),
