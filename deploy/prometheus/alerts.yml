@@ -2,9 +2,14 @@
 groups:
   - name: asconlink-nodes
     rules:
+      # It has missed three statuses, and two minutes have passed. For a node with no status yet, the minutes decide.
       - alert: AsconlinkNodeSilent
         expr: >
-          time() - max by (node) (asconlink_node_last_seen_timestamp_seconds) > 120
+          (
+            time() - max by (node) (asconlink_node_last_seen_timestamp_seconds) > 120
+            unless time() - max by (node) (asconlink_node_last_seen_timestamp_seconds)
+              <= 3 * max by (node) (asconlink_node_status_interval_seconds)
+          )
           and on (node) asconlink_node_secret_timestamp_seconds
         for: 1m
         labels: {severity: warning}

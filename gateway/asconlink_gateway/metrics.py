@@ -40,6 +40,7 @@ _NODE_GAUGES: tuple[tuple[str, str, Callable[[Status], float | None]], ...] = (
     ("outbox_failing", "1 while the outbox cannot be written.", lambda s: s.outbox_failing),
     ("failing_sources", "Sources that are failing.", lambda s: list(s.sources.values()).count(_FAILING)),
     ("uptime_seconds", "Time since the agent started.", lambda s: s.uptime_s),
+    ("status_interval_seconds", "Time between the agent's statuses.", lambda s: s.interval_ms / 1000),
     ("temperature_celsius", "Temperature of a Pi's processor.", lambda s: s.temperature_mc and s.temperature_mc / 1000),
     ("undervoltage", "1 while a Pi's supply is too low.", lambda s: s.undervoltage),
 )

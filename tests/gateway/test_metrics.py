@@ -40,6 +40,7 @@ def test_metrics_show_latency_cpu_and_ram_and_pass_promtool(busy_lab):
     }.items():
         assert metrics.total(name, **labels) > 0, name
     assert 'asconlink_node_dropped_readings_total{node="walker"} 0\n' in metrics.text
+    assert metrics.total("asconlink_node_status_interval_seconds", node="walker") == 0.2
     assert 'asconlink_node_outbox_readings{node="walker"}' in metrics.text
     assert 'asconlink_frames_total{node="silent",outcome="replay"} 0\n' in metrics.text
     assert 'last_seen_timestamp_seconds{node="silent"}' not in metrics.text

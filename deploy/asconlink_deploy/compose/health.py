@@ -13,7 +13,7 @@ from asconlink_common.bundle import Bundle
 from asconlink_common.errors import Failure
 
 _MQTT_PORT = 1883
-_LONGEST_SILENCE, _PATIENCE = 30, 5
+_MISSED_STATUSES, _ALLOWED_SILENCE, _PATIENCE = 3, 30, 5
 # Docker hands the host's proxy settings to every container.
 _HTTP = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -37,9 +37,14 @@ def dashboard() -> None:
 def node() -> None:
     """A node opens no port, and only the gateway knows whether it gets through."""
     name = Bundle.load(Path("node/bundle.toml")).node
-    seen = re.search(rf'_last_seen_timestamp_seconds{{node="{name}"}} (\S+)', _ask("gateway:9883", "metrics"))
-    if not seen or time.time() - float(seen[1]) > _LONGEST_SILENCE:
-        raise Failure(f"the gateway has not heard from {name} for {_LONGEST_SILENCE} s")
+    require_heard(name, _ask("gateway:9883", "metrics"), time.time())
+
+
+def require_heard(name: str, metrics: str, now: float) -> None:
+    gauges = dict(re.findall(rf'^asconlink_node_(\w+){{node="{name}"}} (\S+)', metrics, re.MULTILINE))
+    allowed = max(_MISSED_STATUSES * float(gauges.get("status_interval_seconds", 0)), _ALLOWED_SILENCE)
+    if now - float(gauges.get("last_seen_timestamp_seconds", "-inf")) > allowed:
+        raise Failure(f"the gateway has not heard from {name} for {allowed:.0f} s")
 
 
 def _ask(address: str, path: str) -> str:

@@ -20,6 +20,34 @@ tests:
             exp_annotations: {summary: silent has been silent for 4m 0s. Run asconlink doctor on it.}
       - {alertname: AsconlinkNodeSilent, eval_time: 10m}
 
+  - name: nodes that report every 10 minutes, of which one stops, and a quick one that stops
+    interval: 1m
+    input_series:
+      - {series: 'asconlink_node_last_seen_timestamp_seconds{node="slow"}', values: 0x9 600x9 1200x9 1800x9}
+      - {series: 'asconlink_node_last_seen_timestamp_seconds{node="stopped"}', values: 0x39}
+      - {series: 'asconlink_node_last_seen_timestamp_seconds{node="quick"}', values: 0+60x29 1800x9}
+      - {series: 'asconlink_node_status_interval_seconds{node="slow"}', values: 600x39}
+      - {series: 'asconlink_node_status_interval_seconds{node="stopped"}', values: 600x39}
+      - {series: 'asconlink_node_status_interval_seconds{node="quick"}', values: 10x39}
+      - {series: 'asconlink_node_secret_timestamp_seconds{node="slow"}', values: 0x39}
+      - {series: 'asconlink_node_secret_timestamp_seconds{node="stopped"}', values: 0x39}
+      - {series: 'asconlink_node_secret_timestamp_seconds{node="quick"}', values: 0x39}
+    alert_rule_test:
+      - {alertname: AsconlinkNodeSilent, eval_time: 9m}
+      - {alertname: AsconlinkNodeSilent, eval_time: 31m}
+      - alertname: AsconlinkNodeSilent
+        eval_time: 33m
+        exp_alerts:
+          - exp_labels: {node: stopped, severity: warning}
+            exp_annotations: {summary: stopped has been silent for 33m 0s. Run asconlink doctor on it.}
+      - alertname: AsconlinkNodeSilent
+        eval_time: 34m
+        exp_alerts:
+          - exp_labels: {node: stopped, severity: warning}
+            exp_annotations: {summary: stopped has been silent for 34m 0s. Run asconlink doctor on it.}
+          - exp_labels: {node: quick, severity: warning}
+            exp_annotations: {summary: quick has been silent for 4m 0s. Run asconlink doctor on it.}
+
   - name: one replay and one bad tag, beside the rejections of a restart
     interval: 1m
     input_series:

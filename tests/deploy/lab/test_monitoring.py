@@ -16,6 +16,8 @@ import yaml
 
 from asconlink_common import children
 from asconlink_common.address import free_loopback_address
+from asconlink_common.errors import Failure
+from asconlink_deploy.compose.health import require_heard
 from asconlink_deploy.demo.tampering import tamper
 from asconlink_deploy.enrolment import enroll, revoke
 from asconlink_deploy.lab import fetch
@@ -53,6 +55,41 @@ def test_every_alert_is_documented_and_is_tested_both_firing_and_quiet():
 def test_every_panel_asks_the_provisioned_data_source():
     (source,) = yaml.safe_load((GRAFANA / "provisioning/datasources/prometheus.yml").read_text())["datasources"]
     assert {panel["datasource"]["uid"] for _, panel in PANELS} == {source["uid"]}
+
+
+def test_the_fleet_s_panels_judge_silence_by_each_node_s_interval(tmp_path):
+    nodes = {"slow": (500, 600), "stopped": (1900, 600), "quick": (100, 10), "late": (130, 10), "new": (130, None)}
+    series = [
+        {"series": f'asconlink_node_{name}_seconds{{node="{node}"}}', "values": str(value)}
+        for node, (age, interval) in nodes.items()
+        for name, value in {"last_seen_timestamp": -age, "status_interval": interval, "secret_timestamp": 0}.items()
+        if value is not None
+    ]
+    targets = {panel["title"]: panel["targets"] for name, panel in PANELS if name == "fleet"}
+    silent = {f'{{node="{node}"}}': int(node in ("stopped", "late", "new")) for node in nodes}
+    cases = [
+        {
+            "expr": target["expr"].replace("$node", ".*"),
+            "exp_samples": [{"labels": labels, "value": value} for labels, value in samples.items()],
+        }
+        for target, samples in ((targets["Nodes silent"][0], {"{}": 3}), (targets["Nodes"][-1], silent))
+    ]
+    test = {"interval": "1m", "input_series": series, "promql_expr_test": cases}
+    (tmp_path / "panels.yml").write_text(json.dumps({"tests": [test]}))
+    done = subprocess.run(["promtool", "test", "rules", tmp_path / "panels.yml"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(("interval", "allowed"), [(None, 30), (1, 30), (300, 900)])
+def test_a_node_s_health_check_allows_for_its_interval(interval, allowed):
+    metrics = 'asconlink_node_last_seen_timestamp_seconds{node="pi"} 1000.0\n'
+    metrics += 'asconlink_node_status_interval_seconds{node="pi-2"} 9000.0\n'
+    metrics += f'asconlink_node_status_interval_seconds{{node="pi"}} {interval}\n' if interval else ""
+    require_heard("pi", metrics, 1000 + allowed)
+    with pytest.raises(Failure, match=f"not heard from pi for {allowed} s"):
+        require_heard("pi", metrics, 1001 + allowed)
+    with pytest.raises(Failure):
+        require_heard("pi-2", metrics, 1000)
 
 
 @pytest.fixture
