@@ -33,8 +33,11 @@ _ANSWER_PATIENCE = 5
 _SYSTEM_FOLDERS = ("/usr/sbin", "/usr/local/sbin", "/opt/homebrew/sbin")
 # One pattern of our ACL is the same for every node on purpose.
 _EXPECTED_WARNING = "does not contain '%c' or '%u'"
+_SCRATCH_PREFIX = "asconlink-broker-"
+_CONFIG_DENIED = re.compile(rf"Unable to open config file '?{re.escape(CONFIG)}")
 _ARRIVAL = re.compile(r"New connection from .*:(\d+) on port")
-_DEPARTURE = ("OpenSSL Error", "Client <unknown>")
+# Mosquitto 2.0 calls a client that sent nothing <unknown>. From 2.1 on it gives the address and port.
+_DEPARTURE = re.compile(r"Client (?:<unknown>|\S+ \[\S+:(\d+)\] disconnected)")
 
 
 def find_mosquitto() -> str | None:
@@ -54,7 +57,7 @@ def run_mosquitto(folder: BrokerFolder, listen: Address | None, stop: threading.
     # Left to change its own user, Mosquitto would no longer be told of this process's death.
     account = children.unprivileged("mosquitto")
     children.allow_open_files()  # one for each node, where the usual limit is 1,024
-    with tempfile.TemporaryDirectory(prefix="asconlink-broker-") as scratch:
+    with tempfile.TemporaryDirectory(prefix=_SCRATCH_PREFIX) as scratch:
         copy = _Copy(folder.path, Path(scratch), account)
         copy.refresh()
         copy.put(CONFIG, config.encode())
@@ -79,7 +82,18 @@ def run_mosquitto(folder: BrokerFolder, listen: Address | None, stop: threading.
     if not stop.is_set():
         journal.join()
         cause = " ".join(journal.errors) or f"exit status {mosquitto.returncode}"
+        if _CONFIG_DENIED.search(cause):
+            raise _confined(Path(scratch))
         raise Failure(f"Mosquitto stopped: {cause}", None if journal.running else f"check {folder.path / CONFIG}")
+
+
+def _confined(copy: Path) -> Failure:
+    """The copy was just written for Mosquitto's user, so it is not the file's mode that keeps Mosquitto out."""
+    return Failure(
+        f"Mosquitto is not allowed to read {copy / CONFIG}, most likely by an AppArmor profile, as on Ubuntu 26.04",
+        f'add the line "{copy.parent / _SCRATCH_PREFIX}*/** r," to /etc/apparmor.d/local/mosquitto,'
+        " and run apparmor_parser -r /etc/apparmor.d/mosquitto",
+    )
 
 
 def _answers(address: Address, journal: "_Journal") -> bool:
@@ -152,14 +166,14 @@ class _Journal(threading.Thread):
 
     def _without_own_visits(self) -> Iterator[str]:
         """The watchdog's checks would otherwise fill the log."""
-        visiting = False
+        visitor = None  # the port of a check that has arrived and not left
         for line in map(str.strip, self._lines):
             if (arrival := _ARRIVAL.match(line)) and int(arrival[1]) in self.own_ports:
                 self.own_ports.remove(int(arrival[1]))
-                visiting = True
+                visitor = arrival[1]
             elif self.own_ports and line.startswith("Client connection from"):  # TLS has failed before the arrival
                 self.own_ports.popleft()
-            elif visiting and line.startswith(_DEPARTURE):
-                visiting = not line.startswith("Client")
-            else:
+            elif visitor and (departure := _DEPARTURE.match(line)) and departure[1] in (None, visitor):
+                visitor = None
+            elif not (visitor and line.startswith("OpenSSL Error")):
                 yield line

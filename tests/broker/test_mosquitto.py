@@ -1,5 +1,6 @@
 """The files that `init` and `enroll` write, in a real Mosquitto."""
 
+import logging
 import os
 import re
 import resource
@@ -7,11 +8,13 @@ import shutil
 import socket
 from contextlib import ExitStack, closing
 from pathlib import Path
+from queue import SimpleQueue
 
 import paho.mqtt.client as paho
 import psutil
 import pytest
 
+from asconlink_broker.mosquitto import _Journal
 from asconlink_broker.passwords import set_passwords, verify
 from asconlink_common.address import free_loopback_address
 from asconlink_common.bundle import Bundle
@@ -143,3 +146,27 @@ def test_it_may_open_a_socket_for_each_node_of_a_large_fleet(new_lab):
         resource.setrlimit(resource.RLIMIT_NOFILE, (usual, most))
     (mosquitto,) = wait_for(broker.children)
     assert re.search(rf"Max open files +{most} ", Path(f"/proc/{mosquitto.pid}/limits").read_text())
+
+
+def test_mosquitto_2_1_s_lines_about_the_watchdog_stay_out_of_the_log(caplog):
+    """In the words of 2.1.2, which Debian does not have. `test_watchdog` runs the Mosquitto that is installed."""
+    caplog.set_level(logging.INFO)
+    lines = SimpleQueue()
+    journal = _Journal(iter(lines.get, None), free_loopback_address())
+    journal.own_ports.extend([40001, 40002])
+    stranger = "Client 127.0.0.1 [127.0.0.1:50000] disconnected: connection closed by client."
+    failure = "OpenSSL Error while trying to get the error[0]: error:0A00010B:SSL routines::wrong version number"
+    for line in (
+        "mosquitto version 2.1.2 running",
+        "New connection from 127.0.0.1:40001 on port 1883.",
+        stranger,
+        "Client 127.0.0.1 [127.0.0.1:40001] disconnected: connection closed by client.",
+        "New connection from ::1:40002 on port 1883.",
+        failure,
+        "Client ::1 [::1:40002] disconnected: Protocol error.",
+        failure,
+        None,
+    ):
+        lines.put(line)
+    journal.join()
+    assert caplog.messages[1:] == [stranger, failure]

@@ -3,7 +3,9 @@ import re
 import signal
 import subprocess
 import sys
+import tempfile
 from datetime import datetime
+from pathlib import Path
 
 import psutil
 import pytest
@@ -61,3 +63,26 @@ def test_without_mosquitto_it_uses_the_embedded_broker_and_says_so(tmp_path):
 def test_a_bad_source_is_refused_before_anything_is_made(tmp_path):
     assert "missing.csv" in refusal("demo", "--dir", tmp_path / "site", "--source", tmp_path / "missing.csv")
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.fixture(params=["$2.", "'$2'."], ids=["2.0", "2.1"])
+def confined(request):
+    """Variables that lead to a Mosquitto which fails as the real one does when AppArmor denies it its settings."""
+    with tempfile.TemporaryDirectory() as folder:  # one that Mosquitto's user can enter
+        program = Path(folder, "mosquitto")
+        program.write_text(
+            f'#!/bin/sh\necho "1779436426: Error: Unable to open config file {request.param}" >&2\nexit 3\n'
+        )
+        for path in (program, program.parent):
+            path.chmod(0o755)
+        yield {"PATH": folder, "TMPDIR": "/tmp"}
+
+
+def test_where_mosquitto_is_confined_the_broker_names_the_cause_and_the_demo_goes_on(confined, tmp_path):
+    source = numbered_file(tmp_path / "a.jsonl", 30)
+    done = asconlink("demo", f"--dir={tmp_path / 'site'}", f"--source={source}", env=confined)
+    assert re.match(r"warning: the embedded broker stands in: .*AppArmor.*\nBroker:  embedded amqtt", done.stderr)
+    assert len(exported(tmp_path / "site")) == 30
+    line = refusal("broker", tmp_path / "site", status=1, env=confined)
+    assert "AppArmor" in line
+    assert '"/tmp/asconlink-broker-*/** r," to /etc/apparmor.d/local/mosquitto' in line

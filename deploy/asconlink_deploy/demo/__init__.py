@@ -32,7 +32,11 @@ _ROUTINE = ("connected to the broker", "linked to the gateway", "done: ", "error
 def run_demo(
     sources: Sequence[str], suite: str, duration: float | None, folder: Path | None, stop: threading.Event
 ) -> None:
-    roles, embedded = cast(sources), _needs_embedded_broker()
+    roles = cast(sources)
+    if not (find_mosquitto() or _has_embedded_broker()):
+        raise Failure(
+            "the demo needs a broker", "run apt install mosquitto, or install asconlink with its extra [demo]"
+        )
     if suite == UNPROTECTED_SUITE:
         raise BadInput(f"the demo shows a protected link, and the suite {suite} protects nothing")
     check_suite(suite, experiment=False)
@@ -41,10 +45,10 @@ def run_demo(
         site = create_site(place, free_loopback_address())
         enroll(site, [role.node for role in roles], suite)
         lab = resources.enter_context(closing(Lab(site, _pass_on)))
-        lab.start_broker(embedded=embedded)
+        broker = _start_broker(lab)
         lab.start_gateway()
         lab.wait_until_healthy()
-        log.info("Broker:  %s on %s", "embedded amqtt" if embedded else "Mosquitto", lab.settings.broker)
+        log.info("Broker:  %s on %s", broker, lab.settings.broker)
         log.info("Gateway: http://%s/metrics", lab.http)
         log.info("Charts:  %s", _dashboard(lab))
         log.info("Nodes:   %s, sealing with %s", ", ".join(role.node for role in roles), suite)
@@ -69,14 +73,23 @@ def _dashboard(lab: Lab) -> str:
         return f"none: {str(error).removeprefix('dashboard: ')}"
 
 
-def _needs_embedded_broker() -> bool:
+def _has_embedded_broker() -> bool:
+    return importlib.util.find_spec("amqtt") is not None
+
+
+def _start_broker(lab: Lab) -> str:
+    """Mosquitto if it is installed and starts, else the embedded one. Return its name."""
     if find_mosquitto():
-        return False
-    if not importlib.util.find_spec("amqtt"):
-        raise Failure(
-            "the demo needs a broker", "run apt install mosquitto, or install asconlink with its extra [demo]"
-        )
-    return True
+        mosquitto = lab.start_broker()
+        try:
+            lab.wait_until(lambda: any(" running on " in line for line in list(mosquitto.lines)), "Mosquitto")
+            return "Mosquitto"
+        except Failure as error:
+            if not _has_embedded_broker():
+                raise
+            log.warning("the embedded broker stands in: %s", str(error).removeprefix("broker: "))
+    lab.start_broker(embedded=True)
+    return "embedded amqtt"
 
 
 def _watch(lab: Lab, roles: list[Role], view: View, duration: float, stop: threading.Event) -> Failure | None:
