@@ -77,6 +77,18 @@ def test_the_node_alone_may_open_i2c_and_serial_ports(host):
     assert re.fullmatch("[0-9a-f-]{36}", boot_id)
 
 
+def test_the_gateway_and_the_node_may_ask_about_the_clock_and_cannot_set_it(host):
+    ask = "python3 -c 'import ctypes as c; print(c.CDLL(None).adjtimex(c.create_string_buffer(512)) >= 0)'"
+    for role in ("gateway", "node"):
+        assert inside(host, role, f"{ask}; grep CapBnd /proc/self/status") == ["True", f"CapBnd:\t{0:016}"]
+        allowed = set(host.show(role, "SystemCallFilter").split())
+        assert "clock_adjtime64" in allowed  # 32-bit ARM's
+        assert not allowed & {"clock_settime", "clock_settime64", "settimeofday"}
+    host.await_reading("pi-01")
+    scrape = "import urllib.request as r; print(r.urlopen('http://127.0.0.1:9883/metrics').read().decode())"
+    assert re.search(r"\nasconlink_clock_synchronised [01]", host.run(f'python3 -c "{scrape}"').stdout)
+
+
 def test_systemd_replaces_a_service_that_hangs(host):
     for role in ROLES:
         (folder := host.path(f"/run/systemd/system/asconlink-{role}.service.d")).mkdir()
