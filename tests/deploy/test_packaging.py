@@ -3,8 +3,10 @@
 import shutil
 import subprocess
 import sys
+import tomllib
 
 import pytest
+from packaging.requirements import Requirement
 
 from support import ROOT
 
@@ -62,3 +64,14 @@ def test_the_demo_runs_from_an_install(requirement, source, tmp_path):
     (packages,) = environment.glob("lib/*/site-packages")
     assert len(list(packages.glob("asconlink*/py.typed"))) == 7
     assert not any((packages / name).exists() for name in ("common", "node", "gateway", "tests"))
+
+
+@pytest.mark.parametrize("machine", ["armv6l", "armv7l", "armv8l", "aarch64", "x86_64"])
+def test_32_bit_arm_alone_does_without_cbor2_6_and_psycopg_s_binary_part(machine):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    listed = map(Requirement, project["dependencies"] + project["optional-dependencies"]["postgres"])
+    wanted = [each for each in listed if not each.marker or each.marker.evaluate({"platform_machine": machine})]
+    cbor2 = [v for v in ("5.8.0", "5.9.0", "6.3.0") if all(v in r.specifier for r in wanted if r.name == "cbor2")]
+    psycopg = [each.extras for each in wanted if each.name == "psycopg"]
+    arm = machine.startswith("armv")
+    assert (cbor2, psycopg) == ((["5.9.0"], [set()]) if arm else (["5.9.0", "6.3.0"], [set(), {"binary"}]))
