@@ -63,12 +63,23 @@ services:
     <<: *asconlink
     command: asconlink broker broker --listen 0.0.0.0:1883
     depends_on: *after-first-run
-    networks: [link]
-    ports: ["${ASCONLINK_LAN_ADDRESS:-127.0.0.1}:${ASCONLINK_MQTT_PORT:-1883}:1883"]
+    networks:
+      untrusted: {aliases: [mosquitto]}
     volumes: ["broker:/lab/broker:ro"]
-    healthcheck:
+    healthcheck: &listening
       <<: *health
       test: [CMD, python, -m, asconlink_deploy.compose.health, broker]
+
+  # The broker's only neighbour. It passes connections in and none out, so the broker can reach no other service.
+  relay:
+    <<: *asconlink
+    command: socat TCP4-LISTEN:1883,fork,reuseaddr,nodelay,backlog=128,max-children=2000 TCP4:mosquitto:1883,nodelay
+    depends_on: [broker]
+    networks:
+      link: {aliases: [broker]}
+      untrusted: {}
+    ports: ["${ASCONLINK_LAN_ADDRESS:-127.0.0.1}:${ASCONLINK_MQTT_PORT:-1883}:1883"]
+    healthcheck: *listening
 
   gateway:
     <<: *asconlink
@@ -89,6 +100,8 @@ services:
   dashboard:
     <<: *asconlink
     command: asconlink dashboard site --http 0.0.0.0:9884
+    # Not the site's owner, but in its group, to which first-run opens only the store and dashboard.toml.
+    user: "10002:10001"
     depends_on: *after-first-run
     networks: [dashboard]
     ports: ["127.0.0.1:${ASCONLINK_DASHBOARD_PORT:-9884}:9884"]
@@ -159,6 +172,7 @@ services:
     volumes: ["results:/lab/results"]
 
 networks:
+  untrusted: {internal: true}
   link:
   monitoring:
   dashboard:

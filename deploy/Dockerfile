@@ -10,8 +10,8 @@ RUN python3 -m venv /opt/asconlink && /opt/asconlink/bin/pip install "/source[da
 
 FROM ${PYTHON_IMAGE} AS asconlink
 # A new volume takes its owner from the folder that it is mounted on, so the lab's mount points are made here.
-RUN apt-get update && apt-get install --yes --no-install-recommends mosquitto && rm -r /var/lib/apt/lists/* \
-    && useradd --uid 10001 --user-group --create-home --home-dir /lab --skel /dev/null asconlink && cd /lab \
+RUN apt-get update && apt-get install --yes --no-install-recommends mosquitto socat && rm -r /var/lib/apt/lists/* \
+    && useradd --uid 10001 --user-group --create-home --home-dir /lab --skel /dev/null asconlink && cd /lab && chmod 755 . \
     && install -d -o asconlink -g asconlink -m 700 site broker node results nodes nodes/weather nodes/location nodes/baseline \
     && install -d -o asconlink -g asconlink -m 755 grafana-admin
 COPY --from=build /opt/asconlink /opt/asconlink

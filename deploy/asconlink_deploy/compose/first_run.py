@@ -6,6 +6,7 @@ It runs at every start, and each step does only what is still missing.
 import re
 import shutil
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from asconlink_broker.passwords import new_password
@@ -38,6 +39,7 @@ def prepare(lab: Path, broker: Address) -> None:
     if not (password := lab / "grafana-admin/password").exists():
         # Grafana is another user. No other service has this volume.
         write_whole(password, f"{new_password()}\n", mode=0o644)
+    _let_the_dashboard_in(site)
 
 
 def _name_the_broker(site: Site, broker: Address) -> None:
@@ -55,6 +57,19 @@ def _move_out(folder: Path, volume: Path) -> None:
             write_private(volume / file.name, file.read_text(errors="surrogateescape"))
         shutil.rmtree(folder)
     folder.symlink_to(volume.absolute())
+
+
+def _let_the_dashboard_in(site: Site) -> None:
+    """It is another user, in the site's group. Files that SQLite makes beside the store get the store's mode."""
+    store = site.store_file.name
+    shared = {site.dashboard_file.name, store, f"{store}-wal", f"{store}-shm"}
+    for path in site.folder.iterdir():
+        with suppress(FileNotFoundError):  # a running gateway's journal
+            if path.name in shared:
+                path.chmod(0o640)
+            elif (mode := path.lstat().st_mode) & 0o077 and not path.is_symlink():
+                path.chmod(mode & 0o700)
+    site.folder.chmod(0o710)
 
 
 def _enrol_missing_nodes(site: Site) -> None:

@@ -38,9 +38,12 @@ def test_images_are_pinned_and_services_are_checked_and_restarted():
         assert SERVICES[name]["healthcheck"]["test"] and SERVICES[name]["restart"] == "unless-stopped", name
 
 
-def test_the_link_and_the_monitoring_meet_only_in_the_gateway():
-    assert [name for name in LASTING if len(SERVICES[name]["networks"]) > 1] == ["gateway"]
-    assert {name for name in LASTING if "link" in SERVICES[name]["networks"]} == {"broker", "gateway", *NODES}
+def test_the_broker_meets_only_the_relay_and_the_link_meets_the_monitoring_only_in_the_gateway():
+    def members(network):
+        return {name for name in LASTING if network in SERVICES[name]["networks"]}
+
+    assert [name for name in LASTING if len(SERVICES[name]["networks"]) > 1] == ["gateway", "relay"]
+    assert (members("untrusted"), members("link")) == ({"broker", "relay"}, {"relay", "gateway", *NODES})
 
 
 def test_every_variable_is_documented():
@@ -62,6 +65,10 @@ class Compose:
 
     def container(self, service):
         return self.podman("ps", "-aq", f"--filter=label=com.docker.compose.service={service}").stdout.strip()
+
+    def inspect(self, service):
+        (container,) = json.loads(self.podman("inspect", self.container(service)).stdout)
+        return container
 
     def inside(self, service, *command, **options):
         return self.podman("exec", self.container(service), *command, **options).stdout
@@ -138,6 +145,8 @@ def test_the_lab(compose, subtests):
         the_dashboard_shows_the_walk,
         nothing_runs_as_root,
         each_service_sees_only_its_own_secret,
+        the_dashboard_can_read_only_the_store_and_its_settings,
+        the_broker_reaches_no_other_service,
         the_image_holds_no_site_and_no_compiler,
         one_variable_lets_a_pi_join,
     ):
@@ -208,6 +217,13 @@ def nothing_runs_as_root(compose):
         assert (int(status["CapBnd"], 16), int(status["NoNewPrivs"])) == (0, 1), service
 
 
+def mounted_files(compose, service):
+    """By their names inside, those in folders that the service cannot list too."""
+    for mount in compose.inspect(service)["Mounts"]:
+        top = compose.podman.outside(mount["Source"])
+        yield from (f"{mount['Destination'] / p.relative_to(top)}" for p in (top, *top.rglob("*")) if p.is_file())
+
+
 def each_service_sees_only_its_own_secret(compose):
     secrets = {"admin": [compose.inside("grafana", "cat", "/admin/password").strip().encode()]}
     for node in NODES:
@@ -217,22 +233,45 @@ def each_service_sees_only_its_own_secret(compose):
     def found_in(content):
         return {owner for owner, spellings in secrets.items() if any(secret in content for secret in spellings)}
 
-    def mounted(service):
-        (container,) = json.loads(compose.podman("inspect", compose.container(service)).stdout)
-        sources = [compose.podman.outside(mount["Source"]) for mount in container["Mounts"]]
-        return b"".join(path.read_bytes() for top in sources for path in (top, *top.rglob("*")) if path.is_file())
+    def readable(service):
+        return compose.inside(service, "sh", "-c", 'cat "$@"; true', "sh", *mounted_files(compose, service), text=False)
 
-    assert {service: found_in(mounted(service)) for service in LASTING} == {
+    assert {service: found_in(readable(service)) for service in LASTING} == {
         **{node: {node} for node in NODES},
         "gateway": set(NODES),
-        "dashboard": set(NODES),
+        "dashboard": set(),
         "broker": set(),
+        "relay": set(),
         "prometheus": set(),
         "grafana": {"admin"},
     }
     logs = compose("logs", text=False)
     assert b"ready" in logs.stdout
     assert not found_in(logs.stdout + logs.stderr)
+
+
+def the_dashboard_can_read_only_the_store_and_its_settings(compose):
+    files = list(mounted_files(compose, "dashboard"))
+    assert {"/lab/site/keystore.db", "/lab/site/gateway.toml", "/lab/site/bundles/weather.toml"} <= set(files)
+    script = 'for file; do head -c1 "$file" >/dev/null && echo "$file"; done; true'
+    readable = compose.inside("dashboard", "sh", "-c", script, "sh", *files).split()
+    assert {Path(file).name for file in readable} == {"dashboard.toml", "store.db", "store.db-shm", "store.db-wal"}
+
+
+def the_broker_reaches_no_other_service(compose):
+    def reached(origin, service, port):
+        """By its name, and at each of its addresses."""
+        networks = compose.inspect(service)["NetworkSettings"]["Networks"].values()
+        script = "import socket, sys; socket.create_connection(sys.argv[1:], 3)"
+        knock = ["exec", compose.container(origin), "python", "-c", script]
+        hosts = [service, *(network["IPAddress"] for network in networks)]
+        return any(compose.podman(*knock, host, port, status=None).returncode == 0 for host in hosts)
+
+    for service, port in {"gateway": 9883, "prometheus": 9090, "dashboard": 9884}.items():
+        assert reached(service, service, port), service
+        assert not reached("broker", service, port), service
+    _, *routes = compose.inside("broker", "cat", "/proc/net/route").splitlines()
+    assert [route.split()[2] for route in routes] == ["00000000"]  # to its own network, and through no router
 
 
 def the_image_holds_no_site_and_no_compiler(compose):
@@ -268,6 +307,7 @@ def the_site_outlives_its_containers(compose):
     compose("up", "--detach")
     assert numbers(compose.readings("pi-01")) == list(range(20))
     wait_for_a_new_reading(compose, "weather")
+    wait_for(partial(compose.is_healthy, "dashboard"))
 
 
 def wait_for_a_new_reading(compose, node):
@@ -289,6 +329,7 @@ def a_backup_outlives_the_volumes(compose):
     compose("up", "--detach")
     assert numbers(compose.readings("pi-01")) == list(range(20))
     wait_for_a_new_reading(compose, "weather")
+    wait_for(partial(compose.is_healthy, "dashboard"))
 
 
 def checks_fail_without_the_broker(compose):

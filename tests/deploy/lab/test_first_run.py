@@ -93,3 +93,19 @@ def test_a_backup_brings_back_a_lab_whose_volumes_are_gone(volumes, tmp_path):
 def test_an_address_that_no_node_can_dial_is_refused(volumes, broker, words):
     assert words in first_run(volumes, broker, status=2)
     assert contents(volumes) == {}
+
+
+def test_a_site_from_before_opens_only_its_store_and_the_dashboard_s_settings_to_its_group(volumes):
+    site = volumes / "site"
+    asconlink("init", site, "--tls")
+    for name in ("store.db-wal", "store.db-shm"):
+        (site / name).touch(mode=0o600)
+    (site / "keystore.copy").touch()
+    for name in ("keystore.copy", "keystore.db", "bundles"):
+        (site / name).chmod(0o755)
+    first_run(volumes)
+    modes = {path.name: path.stat().st_mode & 0o077 for path in (site, *site.iterdir()) if not path.is_symlink()}
+    assert {name: mode for name, mode in modes.items() if mode} == {
+        "site": 0o010,
+        **dict.fromkeys(("dashboard.toml", "store.db", "store.db-wal", "store.db-shm"), 0o040),
+    }
