@@ -1,7 +1,9 @@
 """Checks of the disk."""
 
 import errno
+import grp
 import os
+import pwd
 import shlex
 import shutil
 import tempfile
@@ -18,12 +20,25 @@ _NAMED_AT_MOST = 5
 
 
 def modes(paths: Iterable[Path]) -> str:
-    loose = [shlex.quote(str(path)) for path in paths if path.is_file() and others_can_read(path)]
+    loose = [
+        shlex.quote(str(path))
+        for path in paths
+        if path.is_file() and others_can_read(path) and not _is_shared_store(path)
+    ]
     if loose:
         more = f" and {len(loose) - _NAMED_AT_MOST} more" if len(loose) > _NAMED_AT_MOST else ""
         named = " ".join(loose[:_NAMED_AT_MOST])
         raise Failure(f"loose permissions: other users have access to {named}{more}", f"run chmod 600 {named}")
     return "only their owner has access"
+
+
+def _is_shared_store(path: Path) -> bool:
+    """The lab's dashboard reads the store through its owner's own group, in which no other account is."""
+    if not path.name.startswith("store.db") or (state := path.stat()).st_mode & 0o077 != 0o040:
+        return False
+    accounts = {account.pw_uid for account in pwd.getpwall() if account.pw_gid == state.st_gid}
+    members = [name for group in grp.getgrall() if group.gr_gid == state.st_gid for name in group.gr_mem]
+    return accounts == {state.st_uid} and not members
 
 
 def space(folder: Path, remedy: str) -> str:

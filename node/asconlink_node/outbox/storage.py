@@ -63,6 +63,9 @@ class Storage:
 
     def open(self) -> None:
         """Check the file without changing it. It is opened for writing at the first commit."""
+        for path in filter(Path.exists, (self.path.parent, self.path)):
+            if not os.access(path, os.R_OK | os.W_OK) and not os.statvfs(path).f_flag & os.ST_RDONLY:
+                raise BadInput(f"cannot use {path}: Permission denied", "run the node as the user who owns it")
         if self._rebuilt.exists():  # a power cut came between the steps of `rebuild`
             self._swap()
         if not (self.path.exists() or self.manifest.rows or self._log.exists()):
@@ -182,8 +185,6 @@ def examine(path: Path) -> tuple[int, str | None, int]:
 def _open_checked(path: Path, claimed: Manifest) -> tuple[OutboxFile, Notes, Extent]:
     if not path.exists():
         raise Damaged(f"the outbox {path} is gone")
-    if not os.access(path, os.R_OK | os.W_OK) and not os.statvfs(path).f_flag & os.ST_RDONLY:
-        raise BadInput(f"cannot use the outbox {path}: Permission denied", "run it as the user who owns it")
     file = OutboxFile(path, read_only=True)
     try:
         notes, extent = file.notes(), file.extent()
