@@ -18,6 +18,7 @@ from typing import NamedTuple
 from asconlink_common.database import Damaged
 from asconlink_common.disk import sync
 from asconlink_common.errors import BadInput, Failure
+from asconlink_common.systemd import Watchdog
 from asconlink_node.outbox.entry import Entry
 from asconlink_node.outbox.file import Extent, OutboxFile
 from asconlink_node.outbox.manifest import Manifest, read_manifest, write_manifest
@@ -76,7 +77,7 @@ class Storage:
         self._file, self._saved_notes, self._is_writable = file, notes, False
         self._has_opened = self._is_manifest_true = True
         self.manifest = claimed._replace(
-            removals=notes.get(_REMOVALS, claimed.removals),
+            removals=notes.get(_REMOVALS, 0),
             **extent._asdict(),
             highest_ever=max(claimed.highest_ever, extent.last),
             notes=notes,
@@ -205,7 +206,9 @@ def _lacks_something(notes: Notes, extent: Extent, claimed: Manifest) -> bool:
 
 def _fill(draft: OutboxFile, found: Iterator[tuple[int, Entry]], highest: float) -> Iterator[Entry]:
     """Write each row once, and yield those whose id is another's. Above `highest`, the ids are memory's."""
+    watchdog = Watchdog()  # on a small Pi, a large outbox takes longer than systemd would wait
     while some := list(islice(found, _ROWS_PER_COMMIT)):
+        watchdog.feed()
         new: dict[int, Entry] = {}
         for row_id, entry in some:
             holder = new.get(row_id) or draft.after(row_id - 1, 1).get(row_id)
