@@ -13,10 +13,10 @@ from asconlink_common.address import parse_address
 from asconlink_common.bundle import Bundle
 from asconlink_common.errors import Failure
 from asconlink_node.agent import Agent
-from asconlink_node.feed import READ_AHEAD
-from asconlink_node.publishing import reading_from
+from asconlink_node.sampling.calibration import Calibration
+from asconlink_node.sampling.publishing import reading_from
+from asconlink_node.sampling.runner import READ_AHEAD
 from asconlink_node.settings import NodeSettings
-from asconlink_node.sources.calibration import Calibration
 from asconlink_node.sources.source import Sample
 from asconlink_node.sources.spec import parse_spec
 
@@ -51,7 +51,7 @@ class Node:
             broker=None if broker is None else parse_address(broker),
         )
         self._agent = Agent(Bundle.load(Path(bundle)), settings)
-        self._feed = self._agent.own_feed(_SOURCE_NAME, Calibration(station_altitude=settings.station_altitude))
+        self._runner = self._agent.own_runner(_SOURCE_NAME, Calibration(station_altitude=settings.station_altitude))
         self._process = os.getpid()
         self._lock, self._stop = threading.Lock(), threading.Event()
         self._error: Exception | None = None
@@ -68,11 +68,11 @@ class Node:
         """
         self._require_running()
         sample = Sample(reading_from(reading, _SOURCE_NAME))
-        while len(self._feed) >= READ_AHEAD and self._thread.is_alive():
+        while len(self._runner) >= READ_AHEAD and self._thread.is_alive():
             time.sleep(_POLL)
         with self._lock:
             self._require_running()
-            self._feed.put(sample)
+            self._runner.put(sample)
 
     def flush(self, timeout: float | None = None) -> bool:
         """Wait until the gateway has stored all that is queued, and return True.

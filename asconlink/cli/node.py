@@ -5,7 +5,12 @@ from pathlib import Path
 import click
 
 from asconlink.cli._shared import ADDRESS, DURATION, PATH, stop_signal
-from asconlink_node.deferral import defer_what_a_node_rarely_needs
+from asconlink_common.bundle import Bundle
+from asconlink_common.disk import others_can_read
+from asconlink_common.systemd import Watchdog
+from asconlink_node.agent import Agent
+from asconlink_node.settings import NodeSettings
+from asconlink_node.sources.spec import parse_spec
 
 
 @click.command("node", short_help="Run the agent: read sources, seal the readings and deliver them.")
@@ -23,14 +28,7 @@ def command(
     bundle_file: Path, sources: tuple[str, ...], until_done: bool, config: Path | None, **flags: object
 ) -> None:
     """Run the node that BUNDLE describes. Readings wait in its outbox until the gateway has stored them."""
-    stop = stop_signal()
-    defer_what_a_node_rarely_needs()
-    from asconlink_common.bundle import Bundle
-    from asconlink_common.disk import others_can_read
-    from asconlink_common.systemd import Watchdog
-    from asconlink_node.agent import Agent
-    from asconlink_node.settings import NodeSettings
-    from asconlink_node.sources.spec import parse_spec
+    stop, watchdog = stop_signal(), Watchdog()
 
     bundle = Bundle.load(bundle_file)
     settings = NodeSettings.load(config, source=tuple(map(parse_spec, sources)) or None, **flags)
@@ -39,5 +37,5 @@ def command(
             logging.warning("other users can read the bundle (hint: run chmod 600 %s)", bundle_file)
         if not settings.source:
             logging.info("no --source is given, so this node only delivers what is in its outbox")
-        agent.feeds.show_progress()
-        agent.run(stop, until_done=until_done, on_turn=Watchdog().feed)
+        agent.sources.show_progress()
+        agent.run(stop, until_done=until_done, on_turn=watchdog.feed)

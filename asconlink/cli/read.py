@@ -11,9 +11,9 @@ import click
 
 from asconlink.cli._shared import DURATION
 from asconlink_common.clock import Clock
-from asconlink_node.feed_set import FeedSet
+from asconlink_node.sampling.pacing import paced
+from asconlink_node.sampling.supervisor import Supervisor
 from asconlink_node.sources import open_source
-from asconlink_node.sources.pacing import paced
 from asconlink_node.sources.source import Sample, Sensor
 from asconlink_node.sources.spec import AUTO, SourceSpec, parse_spec
 
@@ -53,14 +53,14 @@ def _one_source(spec: SourceSpec) -> Iterator[tuple[Sample, bool]]:
 
 
 def _all_attached(spec: SourceSpec) -> Iterator[tuple[Sample, bool]]:
-    from asconlink_node.sources.live.discovery import Discovery
+    from asconlink_node.sources.devices.discovery import Discovery
 
     if not (found := Discovery(spec).new_sources()):
         raise Discovery.NOTHING_FOUND
-    feeds, arrived = FeedSet(found, _SENSOR_INTERVAL), threading.Event()
-    feeds.start(arrived.set)
+    sources, arrived = Supervisor(found, _SENSOR_INTERVAL), threading.Event()
+    sources.start(arrived.set)
     while True:
         arrived.wait(1)
         arrived.clear()
-        feeds.report_changes()
-        yield from ((taken.sample, True) for _, _, taken in feeds.drain())
+        sources.report_changes()
+        yield from ((taken.sample, True) for _, _, taken in sources.drain())

@@ -14,7 +14,7 @@ from asconlink_common.protocol import limits, messages
 from asconlink_common.protocol.frames import Data, Welcome, parse_down
 from asconlink_common.protocol.outcomes import Rejected
 from asconlink_common.protocol.session import Session
-from asconlink_node.dialer import Dialer
+from asconlink_node.link.handshake_timer import HandshakeTimer
 
 _PATIENCE = 20
 _SILENCE = 3
@@ -28,7 +28,7 @@ class Prober:
     def __init__(self, bundle: Bundle, secret: bytes, broker: Address) -> None:
         self.up = bundle.route.up
         self.connection = Connection(broker, bundle.login, [bundle.route.down], quiet=True)
-        self._secret, self._dialer = secret, Dialer(bundle.route, SystemRandom())
+        self._secret, self._handshakes = secret, HandshakeTimer(bundle.route, SystemRandom())
         # The newest two, by handle, each with the number of its first probe.
         self._sessions: dict[bytes, tuple[Session, int]] = {}
         self._sent, self._renew_at, self._unanswered_since = 0, 0.0, math.inf
@@ -69,8 +69,8 @@ class Prober:
         if numbers:
             self._unanswered_since = math.inf
         if (now := time.monotonic()) >= min(self._renew_at, self._unanswered_since + _SILENCE):
-            self._dialer.want(now)
-            for hello in self._dialer.poll(self._secret, now) if self.connection.subscribed else ():
+            self._handshakes.want(now)
+            for hello in self._handshakes.poll(self._secret, now) if self.connection.subscribed else ():
                 self.connection.publish(self.up, hello)
         return numbers
 
@@ -82,7 +82,7 @@ class Prober:
                     yield from range(first + run.start, first + run.stop)
 
     def _begin(self, welcome: Welcome) -> None:
-        self.session = self._dialer.finish(welcome, now := time.monotonic()).session
-        self._dialer.satisfied()
+        self.session = self._handshakes.finish(welcome, now := time.monotonic()).session
+        self._handshakes.satisfied()
         self._sessions = dict([*list(self._sessions.items())[-1:], (self.session.handle, (self.session, self._sent))])
         self._renew_at, self._unanswered_since = now + limits.RENEW_AFTER_TIME, math.inf

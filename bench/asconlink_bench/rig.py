@@ -17,7 +17,7 @@ from asconlink_deploy.enrolment import enroll
 from asconlink_deploy.lab import Lab
 from asconlink_deploy.sites import create_site
 from asconlink_gateway.site import Site
-from asconlink_node.keyring import SECRET_FILE, Keyring
+from asconlink_node.link.secret import SECRET_FILE, Secret
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ class Member(NamedTuple):
 
     def prober(self) -> Prober:
         bundle = Bundle.load(self.bundle_file)
-        return Prober(bundle, Keyring(bundle, self.state).secret, self.broker)
+        return Prober(bundle, Secret(bundle, self.state).current, self.broker)
 
 
 class Rig(NamedTuple):

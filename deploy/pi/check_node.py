@@ -8,13 +8,13 @@ from pathlib import Path
 
 from asconlink_common.bundle import Bundle
 from asconlink_common.errors import BadInput, Failure
-from asconlink_node.feed_set import FeedSet
+from asconlink_node.sampling.supervisor import Supervisor
 from asconlink_node.settings import NodeSettings
 
 
 def check(settings_file: Path, bundle_file: Path | None = None, installed_file: Path | None = None) -> None:
     settings = NodeSettings.load(settings_file)
-    FeedSet(settings.source, settings.interval)
+    Supervisor(settings.source, settings.interval)
     if bundle_file:
         name = Bundle.load(bundle_file).node
         if installed_file and (owner := _owner(installed_file)) not in (name, None):

@@ -16,17 +16,17 @@ from asconlink_common.mqtt import Connection
 from asconlink_common.protocol.outcomes import Outcome
 from asconlink_common.protocol.topics import hint_topic
 from asconlink_node.core import Core
-from asconlink_node.feed import Feed
-from asconlink_node.feed_set import FeedSet
-from asconlink_node.machine import Machine
+from asconlink_node.link.machine import Machine
 from asconlink_node.outbox import Outbox
+from asconlink_node.sampling.calibration import Calibration
+from asconlink_node.sampling.runner import Runner
+from asconlink_node.sampling.supervisor import Supervisor
 from asconlink_node.settings import NodeSettings
-from asconlink_node.sources.calibration import Calibration
 from asconlink_node.sources.source import Source
 
 log = logging.getLogger(__name__)
 
-_LONGEST_NAP = 0.5
+_POLL_INTERVAL = 0.5
 _GOODBYE_TIME = 2.0
 _WATCH_STEP = 0.02
 
@@ -43,7 +43,7 @@ class Agent:
 
     def __init__(self, bundle: Bundle, settings: NodeSettings, outbox_type: type[Outbox] = Outbox) -> None:
         state = settings.state_folder
-        self.feeds = FeedSet(settings.source, settings.interval, bundle.fingerprint)
+        self.sources = Supervisor(settings.source, settings.interval, bundle.fingerprint)
         try:
             state.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
@@ -53,7 +53,7 @@ class Agent:
         machine = Machine(self._clock)
 
         def vitals() -> dict[str, object]:
-            return {**machine.vitals(), **self.feeds.vitals()}
+            return {**machine.vitals(), **self.sources.vitals()}
 
         with ExitStack() as resources:
             resources.enter_context(locked(state, refusal=busy))
@@ -63,7 +63,7 @@ class Agent:
                 settings.broker or bundle.broker,
                 bundle.login,
                 [bundle.route.down, hint_topic(bundle.prefix)],
-                on_subscribed=lambda: core.courier.connected(self._clock.now()),
+                on_subscribed=lambda: core.client.connected(self._clock.now()),
             )
             self._connection = resources.enter_context(closing(connection))
             self._resources = resources.pop_all()
@@ -78,17 +78,17 @@ class Agent:
     @property
     def not_stored(self) -> int:
         """How many readings have left the outbox in this process without reaching the store."""
-        return self.outbox.lost + self._core.courier.receipts.total.quarantined
+        return self.outbox.lost + self._core.client.receipts.total.quarantined
 
     def wake(self) -> None:
         self._connection.wake()
 
-    def own_feed(self, name: str, calibration: Calibration) -> Feed:
-        """A feed for the caller to fill, as a sensor does. Ask for it before `run`."""
+    def own_runner(self, name: str, calibration: Calibration) -> Runner:
+        """A runner for the caller to fill, as a sensor does. Ask for it before `run`."""
         source = Source()
         source.name, source.nature = name, "sensor"
-        self.feeds.attach(feed := Feed(source, self.wake, calibration))
-        return feed
+        self.sources.attach(runner := Runner(source, self.wake, calibration))
+        return runner
 
     def await_delivery(self, timeout: float | None, give_up: Callable[[], bool]) -> bool:
         """From another thread: wait until all that has been sampled so far has left the outbox."""
@@ -109,7 +109,7 @@ class Agent:
         """Sample and deliver until `stop` is set or, with `until_done`, until nothing is left to do."""
         outbox = self.outbox
         damages, lost_before_the_end = outbox.damages, outbox.lost
-        self.feeds.start(self.wake, outbox.metadata.positions, whole=until_done)
+        self.sources.start(self.wake, outbox.metadata.positions, whole=until_done)
         try:
             while not stop.is_set() and not (until_done and self._is_done):
                 on_turn()
@@ -117,8 +117,8 @@ class Agent:
                 if outbox.damages != damages:  # the files' readings may be among those that were garbled
                     damages = outbox.damages
                     self._forget_positions()
-                    self.feeds.read_files_again()
-                self.feeds.report_changes(endings=not until_done)
+                    self.sources.read_files_again()
+                self.sources.report_changes(endings=not until_done)
             self.save_everything()
             if outbox.failing:  # only the gateway can keep them now
                 self._turn_until(lambda: not outbox)
@@ -136,17 +136,17 @@ class Agent:
             raise Failure(f"the outbox could not be written, so {lost} live readings that waited in memory are lost")
 
     def save_everything(self) -> None:
-        self.feeds.stop()
+        self.sources.stop()
         self._collect()
         self.outbox.flush(self._clock.now())
 
     @property
     def _is_done(self) -> bool:
-        return self.feeds.finished and not self.outbox
+        return self.sources.finished and not self.outbox
 
     def _turn(self) -> None:
         """Do what is due, then wait for a frame, a sample or the next deadline."""
-        outbox, courier, now = self.outbox, self._core.courier, self._clock.now
+        outbox, client, now = self.outbox, self._core.client, self._clock.now
         watchers = self._delivery_watchers.copy()  # before collecting, so that their samples are in the outbox
         self._collect()
         for watcher in watchers:
@@ -154,25 +154,25 @@ class Agent:
             if outbox.is_settled_up_to(watcher.row_id):
                 watcher.settled.set()
         online = self._connection.subscribed
-        for frame in courier.poll(now()) if online else ():
+        for frame in client.poll(now()) if online else ():
             self._connection.publish(self._up, frame)
         if now() >= outbox.flush_due:
             outbox.flush(now())
-        self.feeds.share(outbox.room_for)
-        due = min(outbox.flush_due, courier.due) if online else outbox.flush_due
-        for topic, frame in self._connection.poll(min(due - now(), _LONGEST_NAP)):
-            self.rejected_frames += courier.receive(topic, frame, now()) != Outcome.ACCEPTED
+        self.sources.share(outbox.room_for)
+        due = min(outbox.flush_due, client.due) if online else outbox.flush_due
+        for topic, frame in self._connection.poll(min(due - now(), _POLL_INTERVAL)):
+            self.rejected_frames += client.receive(topic, frame, now()) != Outcome.ACCEPTED
 
     def _collect(self) -> None:
         collector = self._core.collector
-        for key, nature, (sample, sampled_at, wall_clock, position) in self.feeds.drain():
+        for key, nature, (sample, sampled_at, wall_clock, position) in self.sources.drain():
             if nature == "file":
                 collector.add_from_file(sample, key, position, sampled_at)
             else:
                 collector.add_live(sample, sampled_at, wall_clock, expendable=nature == "sensor")
 
     def _forget_positions(self) -> None:
-        for key in self.feeds.files:
+        for key in self.sources.files:
             self.outbox.metadata.positions.pop(key, None)
 
     def _say_goodbye(self) -> None:
@@ -183,7 +183,7 @@ class Agent:
     def _turn_until(self, holds: Callable[[], bool]) -> None:
         """For a moment, and only while the link is up."""
         deadline = self._clock.now() + _GOODBYE_TIME
-        while self._core.courier.session and self._connection.subscribed and not holds():
+        while self._core.client.session and self._connection.subscribed and not holds():
             if self._clock.now() > deadline:
                 return
             self._turn()
@@ -191,10 +191,10 @@ class Agent:
     def _judge(self) -> None:
         counts = self._counts()
         if not self._is_done:
-            self.feeds.report_changes()
+            self.sources.report_changes()
             left = f"{len(self.outbox)} readings in the outbox"
             raise Failure(f"stopped before the end, with {left}: {counts}", "run it again to carry on")
-        if failures := self.feeds.failures:
+        if failures := self.sources.failures:
             log.info("so far: %s", counts)
             for other in failures[1:]:
                 log.error("%s", other)
@@ -204,7 +204,7 @@ class Agent:
         log.info("done: %s", counts)
 
     def _counts(self) -> str:
-        outbox, receipts = self.outbox, self._core.courier.receipts
+        outbox, receipts = self.outbox, self._core.client.receipts
         stored, quarantined, conflicting = receipts.total
         if receipts.are_given or not outbox.acknowledged:
             delivered = f"{stored} stored, {max(outbox.acknowledged - stored - quarantined, 0)} already there"
@@ -214,4 +214,4 @@ class Agent:
             *([f"{quarantined} in quarantine"] if quarantined else []),
             *([f"{conflicting} of those stored differ from earlier readings of the same time"] if conflicting else []),
         ]
-        return "; ".join([f"{delivered}, {self.feeds.gaps} skipped, {outbox.lost} lost", *remarks])
+        return "; ".join([f"{delivered}, {self.sources.gaps} skipped, {outbox.lost} lost", *remarks])

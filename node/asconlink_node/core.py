@@ -8,13 +8,13 @@ from typing import Any
 from asconlink_common.bundle import Bundle
 from asconlink_common.clock import Clock
 from asconlink_common.errors import BadInput
-from asconlink_node.collector import Collector
-from asconlink_node.courier import Courier
-from asconlink_node.keyring import SECRET_FILE, Keyring
+from asconlink_node.link.client import Client
+from asconlink_node.link.clock import NodeClock
+from asconlink_node.link.reporter import Reporter
+from asconlink_node.link.secret import SECRET_FILE, Secret
 from asconlink_node.outbox import Outbox
-from asconlink_node.reporter import Reporter
+from asconlink_node.sampling.collector import Collector
 from asconlink_node.settings import NodeSettings
-from asconlink_node.timekeeper import Timekeeper
 
 OUTBOX_FILE = "outbox.db"
 
@@ -31,7 +31,7 @@ class Core:
         wall: Clock | None = None,
     ) -> None:
         state = settings.state_folder
-        self.keyring = Keyring(bundle, state)
+        self.secret = Secret(bundle, state)
         self.outbox = outbox_type(state / OUTBOX_FILE, settings.outbox_readings)
         if (owner := self.outbox.metadata.node) != bundle.node:
             try:
@@ -41,10 +41,10 @@ class Core:
                 raise
             self.outbox.metadata.node = bundle.node
             self.outbox.save_by(0)
-        self.timekeeper = Timekeeper(self.outbox, boot, wall or Clock())
-        self.collector = Collector(self.outbox, self.timekeeper, rng)
+        self.clock = NodeClock(self.outbox, boot, wall or Clock())
+        self.collector = Collector(self.outbox, self.clock, rng)
         self.reporter = Reporter(self.outbox, vitals, settings.status_interval, rng)
-        self.courier = Courier(bundle, self.keyring, self.outbox, self.timekeeper, self.reporter, rng)
+        self.client = Client(bundle, self.secret, self.outbox, self.clock, self.reporter, rng)
 
     def close(self) -> None:
         self.outbox.close()

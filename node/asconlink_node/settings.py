@@ -8,9 +8,9 @@ from asconlink_common.address import Address, parse_address
 from asconlink_common.errors import BadInput
 from asconlink_common.settings import parse_count, parse_text, setting
 from asconlink_common.times import parse_duration
+from asconlink_node.link.reporter import DEFAULT_INTERVAL
 from asconlink_node.outbox import DEFAULT_CAPACITY
-from asconlink_node.reporter import DEFAULT_INTERVAL
-from asconlink_node.sources.calibration import parse_altitude
+from asconlink_node.sampling.calibration import parse_altitude
 from asconlink_node.sources.spec import SourceSpec, parse_spec, spec_from_table
 
 _VERSION = 1

@@ -43,7 +43,7 @@ def linked_world():
     with TemporaryDirectory() as folder, closing(World(Path(folder))) as world:
         node = world.add_node()
         world.run(0.3)
-        assert node.core.courier.session
+        assert node.core.client.session
         yield world, node
 
 
@@ -129,7 +129,7 @@ def check_status(status):
 def gateway_plaintext(data):
     """An authentic frame is acknowledged whatever it holds, and the store can then be exported and opened again."""
     with linked_world() as (world, node):
-        session = node.core.courier.session
+        session = node.core.client.session
         sequence, sealed = session.next_sequence, session.seal(data[:MAX_PLAINTEXT] or b"\0")
         ((topic, answer),) = world.gateway.intake.process([(node.up, sealed)])
         (ack,) = messages.unpack(session.open(frames.parse_down(answer, TAG_SIZE)))
@@ -158,15 +158,15 @@ def check_export(rows, columns):
 def node_plaintext(data):
     """Whatever an authentic frame holds, the node takes it, carries on, and can start again."""
     with linked_world() as (world, node):
-        courier = node.core.courier
+        client = node.core.client
         node.sample(weather())
-        (in_flight,) = courier.poll(node.now())
+        (in_flight,) = client.poll(node.now())
         link = world.gateway.intake.admission.admit(node.up, in_flight, world.now(), world.utc()).link
         assert node.receive(node.down, link.session.seal(data[:MAX_PLAINTEXT] or b"\0")) == Outcome.ACCEPTED
         world.run(0.3)
-        secret = node.core.keyring.secret
+        secret = node.core.secret.current
         node.restart()
-        assert node.core.keyring.secret == secret
+        assert node.core.secret.current == secret
     return True
 
 

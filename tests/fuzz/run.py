@@ -28,7 +28,7 @@ def fuzz_here(name, seconds):
     with atheris.instrument_imports(include=ours):
         target = load_targets()[name]
         for reader in ("csv", "nmea", "gpx", "jsonl"):  # otherwise imported on first use, too late to be instrumented
-            importlib.import_module(f"asconlink_node.sources.files.{reader}")
+            importlib.import_module(f"asconlink_node.sources.formats.{reader}")
     corpus = BUILD / name / "corpus"
     corpus.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(target.seeds):

@@ -45,7 +45,7 @@ def test_the_first_check_that_fails_names_the_outcome(world, node):
         ("asconlink/stranger/up", data, ("", "unknown_node", 0)),
         ("asconlink/stranger/up", first_hello, ("", "unknown_node", 0)),
         (other.up, data, ("other", "no_session", 0)),
-        (other.up, data[:1] + other.core.courier.session.handle + data[5:], ("other", "bad_tag", 0)),
+        (other.up, data[:1] + other.core.client.session.handle + data[5:], ("other", "bad_tag", 0)),
         (node.up, data[:-1], ("pi", "bad_tag", 0)),
         (node.up, data, ("pi", "replay", 0)),
         (node.up, first_hello, ("pi", "replay", 0)),
@@ -57,12 +57,12 @@ def test_the_first_check_that_fails_names_the_outcome(world, node):
 
 
 def test_hellos_never_evict_a_working_session(world, node):
-    session = node.core.courier.session
+    session = node.core.client.session
     for number in range(100):
         world.inject(node.up, hello(node, number))
     node.sample(weather())
     world.run(0.5)
-    assert (node.core.courier.session, len(world.readings())) == (session, 2)
+    assert (node.core.client.session, len(world.readings())) == (session, 2)
     assert world.gateway.health().frames["rate_limited"] > 80
     assert world.gateway.intake.admission.session_count() <= 6
     world.run(35)
@@ -83,7 +83,7 @@ def test_forged_hellos_use_up_no_handshake_and_draw_few_refusals(world, node, ca
 
 def test_a_node_with_the_wrong_secret_is_told_so(world, node, caplog):
     node.restart()
-    node.core.keyring.secret = bytes(32)
+    node.core.secret.current = bytes(32)
     world.run(10)
     assert caplog.text.count("this node's secret is wrong") == 1
 
@@ -104,5 +104,5 @@ def test_an_ordinary_bundle_never_uses_none_even_if_the_gateway_says_so(world, n
     node.restart()
     node.sample(weather())
     world.run(30)
-    assert node.core.courier.session is None
+    assert node.core.client.session is None
     assert "refusing the suite none" in caplog.text

@@ -29,7 +29,7 @@ def reading(record_id, source=0):
 
 def deliver(world, node, *encoded, plaintext=None):
     """Hand one frame to the gateway, and return whether it was acknowledged."""
-    session = node.core.courier.session
+    session = node.core.client.session
     sequence = session.next_sequence
     replies = world.gateway.intake.process([(node.up, session.seal(plaintext or messages.pack(encoded, padded=True)))])
     acks = [messages.decode_ack(messages.unpack(session.open(parse_down(frame, 16)))[0]) for _, frame in replies]

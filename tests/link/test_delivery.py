@@ -108,11 +108,11 @@ def test_a_flood_of_hints_starts_one_handshake_in_five_seconds(world):
 def test_a_session_is_renewed_each_hour(world):
     node = world.add_node()
     world.run(2)
-    first = node.core.courier.session
+    first = node.core.client.session
     world.run(3500, tick=0.5)
-    assert node.core.courier.session is first
+    assert node.core.client.session is first
     world.run(110, tick=0.5)
-    assert node.core.courier.session not in (first, None)
+    assert node.core.client.session not in (first, None)
 
 
 def test_drops_are_reported_even_if_the_process_that_counted_them_died(world):

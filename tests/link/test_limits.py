@@ -15,13 +15,13 @@ PROBE = messages.pack([b"\x82\x02\x40"], padded=False)
 def test_a_session_passes_65536_frames(world):
     node = world.add_node()
     world.run(2)
-    session = node.core.courier.session
+    session = node.core.client.session
     frames = [(node.up, session.seal(PROBE)) for _ in range(70_000)]
     for at in range(0, len(frames), 1000):
         world.gateway.turn(frames[at : at + 1000])
     node.sample(weather())
     world.run(1)
-    assert (node.core.courier.session, len(world.readings())) == (session, 1)
+    assert (node.core.client.session, len(world.readings())) == (session, 1)
     assert world.gateway.health().frames.keys() == {"accepted"}
     world.gateway.turn([frames[100], frames[65_536 + 100], frames[-1]])
     assert world.gateway.health().frames["replay"] == 3
@@ -32,14 +32,14 @@ def test_a_session_is_renewed_at_half_its_limit_and_stops_at_the_limit_if_that_f
     world.run(2)
     world.carry = lambda topic, frame: [] if frame[0] == 0x11 else [(0.01, frame)]
     world.published.clear()
-    session = node.core.courier.session
+    session = node.core.client.session
     for n, sequence in enumerate([2**19, *[2**20 - 40] * 60]):
         session.next_sequence = max(session.next_sequence, sequence)
         node.sample(numbered(n))
         world.run(0.2)
     assert any(frame[0] == 0x11 for frame in world.sent(node.up)[:3])
     assert max(int.from_bytes(frame[5:8]) for frame in world.sent(node.up) if frame[0] == 0x14) < 2**20
-    assert node.core.courier.session is None
+    assert node.core.client.session is None
     world.heal()
     world.run(35)
     assert numbers(world.readings()) == list(range(61))

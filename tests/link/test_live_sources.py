@@ -6,8 +6,8 @@ from asconlink_common.address import free_loopback_address
 from asconlink_common.clock import Clock
 from asconlink_common.times import parse_instant
 from asconlink_deploy.enrolment import enroll
-from asconlink_node import feed_set
-from asconlink_node.feed_set import FeedSet
+from asconlink_node.sampling import supervisor
+from asconlink_node.sampling.supervisor import Supervisor
 from asconlink_node.sources.source import Sample
 from asconlink_node.sources.spec import parse_spec
 from support import asconlink, exported, json_lines, node_status, refusal, said, wait_for
@@ -89,15 +89,17 @@ def test_read_auto_finds_what_is_attached_and_leaves_other_ports_alone(sysfs):
 
 
 def test_auto_keeps_looking_and_reads_nothing_twice(sysfs, tmp_path, monkeypatch):
-    monkeypatch.setattr(feed_set, "_SEARCH_INTERVAL", 0.1)
+    monkeypatch.setattr(supervisor, "_SEARCH_INTERVAL", 0.1)
     sysfs.w1("28-0001")
     (log := tmp_path / "track.nmea").write_text("".join(map(epoch, range(399))))
     gpsd, heard = free_loopback_address(), set()
-    feeds = FeedSet([parse_spec(f"auto:{sysfs.root},gpsd={gpsd}"), parse_spec(f"w1:{sysfs.root},name=probes")], 0.1)
-    feeds.start(lambda: None)
+    sources = Supervisor(
+        [parse_spec(f"auto:{sysfs.root},gpsd={gpsd}"), parse_spec(f"w1:{sysfs.root},name=probes")], 0.1
+    )
+    sources.start(lambda: None)
 
     def sources():
-        heard.update(taken.sample.reading.source for _, _, taken in feeds.drain())
+        heard.update(taken.sample.reading.source for _, _, taken in sources.drain())
         return heard
 
     try:
@@ -106,5 +108,5 @@ def test_auto_keeps_looking_and_reads_nothing_twice(sysfs, tmp_path, monkeypatch
         with gpsfake(log, gpsd):
             wait_for(lambda: {"iio", "gpsd"} <= sources())
     finally:
-        feeds.stop()
+        sources.stop()
     assert heard == {"probes", "iio", "gpsd"}

@@ -7,7 +7,7 @@ import pytest
 from asconlink_common.bundle import Bundle
 from asconlink_common.errors import BadInput
 from asconlink_deploy.enrolment import enroll, revoke, rotate, set_suite
-from asconlink_node import keyring
+from asconlink_node.link import secret
 from support import numbers
 from support.world import numbered, weather
 
@@ -43,7 +43,7 @@ def test_a_rotation_finishes_only_after_the_node_has_used_its_secret_for_a_while
     rotate(world.site, ["pi"])
     new = key(world).next_secret
     world.run(20)
-    assert (node.core.keyring.secret, key(world).secret) == (new, node.bundle.secret)
+    assert (node.core.secret.current, key(world).secret) == (new, node.bundle.secret)
     world.run(15)
     assert (key(world).secret, key(world).next_secret) == (new, None)
     assert not any(node.bundle.secret in path.read_bytes() for path in world.site.folder.glob("keystore*"))
@@ -56,7 +56,7 @@ def test_a_rotation_finishes_only_after_the_node_has_used_its_secret_for_a_while
 
 def test_a_broker_that_holds_a_status_back_cannot_finish_a_rotation(world, node):
     rotate(world.site, ["pi"])
-    while node.core.keyring.secret == node.bundle.secret:
+    while node.core.secret.current == node.bundle.secret:
         world.run(0.05)
     world.run(0.5)
     world.carry = lambda topic, frame: [(20, frame)]
@@ -102,7 +102,7 @@ def test_a_rotation_survives_a_crash_at_any_step(world, node, side):
         (node if side == "node" else world.gateway).restart()
         assert delivers(world, node)
         world.run(15)
-        assert (node.core.keyring.secret, key(world).secret, key(world).next_secret) == (staged, staged, None)
+        assert (node.core.secret.current, key(world).secret, key(world).next_secret) == (staged, staged, None)
 
 
 def test_a_card_that_loses_the_new_secret_soon_after_is_not_locked_out(world, node):
@@ -117,10 +117,10 @@ def test_a_secret_that_cannot_be_saved_is_not_used(world, node, monkeypatch):
     def refuse(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(keyring, "write_private", refuse)
+    monkeypatch.setattr(secret, "write_private", refuse)
     rotate(world.site, ["pi"])
     world.run(100)
-    assert node.core.keyring.secret == key(world).secret == node.bundle.secret
+    assert node.core.secret.current == key(world).secret == node.bundle.secret
     assert delivers(world, node)
 
 
@@ -142,7 +142,7 @@ def test_a_new_bundle_wins_over_a_rotated_secret_and_inherits_the_outbox(world, 
 def test_a_running_node_changes_its_suite_at_once(world, node):
     set_suite(world.site, "aes-128-gcm", ["pi"])
     world.run(0.5)
-    assert node.core.courier.session.suite == "aes-128-gcm"
+    assert node.core.client.session.suite == "aes-128-gcm"
     assert delivers(world, node)
     assert world.gateway.health().totals["round_trips"].keys() == {"ascon-128", "aes-128-gcm"}
 

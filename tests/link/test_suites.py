@@ -18,7 +18,7 @@ def test_one_gateway_serves_a_node_of_every_suite(world):
     world.run(5)
     readings = world.readings()
     for suite, node in fleet.items():
-        assert node.core.courier.session.suite == suite
+        assert node.core.client.session.suite == suite
         assert len(node.core.outbox) == 0
         assert numbers(reading for reading in readings if reading["node"] == suite) == list(range(10))
 
@@ -30,7 +30,7 @@ def test_a_node_changes_between_suites_with_different_tags(world):
         node.sample(numbered(n))
         set_suite(world.site, suite, ["pi"])
         world.run(10)
-        assert node.core.courier.session.suite == suite
+        assert node.core.client.session.suite == suite
     assert numbers(world.readings()) == list(range(len(suites)))
 
 

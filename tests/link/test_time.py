@@ -58,7 +58,7 @@ def test_a_boot_that_never_met_the_gateway_uses_its_receiver_or_else_its_own_clo
     sampled = world.utc()
     world.run(30)
     if has_fix:
-        node.core.timekeeper.hear_receiver(world.utc(), node.now())
+        node.core.clock.hear_receiver(world.utc(), node.now())
     world.run(1)
     for _ in range(2):
         node.power_cycle()
@@ -119,7 +119,7 @@ def test_a_node_s_synchronised_clock_or_receiver_beats_a_gateway_that_is_behind(
     if clock == "node":
         node.wall_clock_error, node.is_synchronised = 0, True
     else:
-        node.core.timekeeper.hear_receiver(world.utc(), node.now())
+        node.core.clock.hear_receiver(world.utc(), node.now())
     sampled = hourly_backlog(world, node)
     if reboots:
         node.power_cycle()
@@ -131,7 +131,7 @@ def test_a_node_s_synchronised_clock_or_receiver_beats_a_gateway_that_is_behind(
 def test_a_receiver_after_a_week_rollover_does_not_beat_the_gateway(world):
     node = world.add_node()
     world.run(1)
-    node.core.timekeeper.hear_receiver(world.utc() - 1024 * 7 * DAY, node.now())
+    node.core.clock.hear_receiver(world.utc() - 1024 * 7 * DAY, node.now())
     assert dates_rightly(world, node)
 
 
@@ -151,11 +151,11 @@ def test_a_gateway_s_clock_that_is_put_right_is_followed(world, error, synchroni
 def test_a_slow_handshake_replaces_no_tie(world):
     node = world.add_node()
     world.run(1)
-    first = node.core.courier.session
+    first = node.core.client.session
     world.carry = lambda topic, frame: [(5 if frame[0] == 0x12 else 0.01, frame)]
-    node.core.courier.connected(node.now())
+    node.core.client.connected(node.now())
     world.run(30)
-    assert node.core.courier.session is not first
+    assert node.core.client.session is not first
     node.sample(weather())
     sampled = world.utc()
     world.run(1)

@@ -73,18 +73,3 @@ def test_the_manual_has_every_command_and_flag(name):
     for one in command.commands.values() if isinstance(command, click.Group) else [command]:
         assert f"asconlink {name}{'' if one is command else ' ' + one.name}" in manual
         assert [flag for p in one.params for flag in p.opts if flag.startswith("--") and flag not in manual] == []
-
-
-def test_a_deferred_module_is_loaded_only_when_it_is_used():
-    program = """
-import sys
-from asconlink_node.deferral import defer_what_a_node_rarely_needs
-defer_what_a_node_rarely_needs()
-import asconlink_node.agent, ssl, urllib.request
-ssl.SSLWantReadError
-print(sorted({"_ssl", "http.client", "_lzma"} & sys.modules.keys()))
-ssl.create_default_context()
-print(issubclass(ssl.SSLWantReadError, OSError), urllib.request.pathname2url("a b"))
-"""
-    done = subprocess.run([sys.executable, "-P", "-c", program], capture_output=True, text=True)
-    assert done.stdout == "[]\nTrue a%20b\n", done.stderr

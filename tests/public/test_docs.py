@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from asconlink_node.feed_set import FeedSet
+from asconlink_node.sampling.supervisor import Supervisor
 from asconlink_node.settings import NodeSettings
 from support import ROOT
 
@@ -29,5 +29,5 @@ def test_the_sensor_page_s_settings_are_valid(tmp_path):
     (example,) = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/sensors.md").read_text(), re.DOTALL)
     (config := tmp_path / "node.toml").write_text(example)
     sources = NodeSettings.load(config).source
-    FeedSet(sources, None)
+    Supervisor(sources, None)
     assert [(spec.interval, spec.calibration.station_altitude) for spec in sources] == [(60, 365), (5, 365)]

@@ -11,9 +11,9 @@ from asconlink_common.protocol import limits
 from asconlink_common.protocol.session import Direction, Session
 from asconlink_common.times import parse_instant
 from asconlink_gateway.admission import Admission, Opened, TurnedAway
-from asconlink_node.courier import Courier
+from asconlink_node.link.client import Client
+from asconlink_node.link.clock import NodeClock
 from asconlink_node.outbox import Outbox
-from asconlink_node.timekeeper import Timekeeper
 
 NAMES = (
     "nonces are unique",
@@ -88,12 +88,12 @@ class Invariants:
                 around(Direction, "__init__", self._watch_key),
                 around(Session, "seal", self._watch_seal),
                 around(Admission, "admit", self._watch_admit),
-                around(Courier, "receive", self._watch_receive),
+                around(Client, "receive", self._watch_receive),
                 around(Outbox, "lend", self._watch_lend),
                 around(Outbox, "lend_newest_location", self._watch_lend),
                 around(Outbox, "acknowledge", self._watch_acknowledge),
                 around(Outbox, "_count_lost", self._watch_loss),
-                around(Timekeeper, "hear_gateway", self._watch_offset),
+                around(NodeClock, "hear_gateway", self._watch_offset),
             ):
                 patches.enter_context(patch)
             yield self
@@ -149,12 +149,12 @@ class Invariants:
 
     # The node
 
-    def _watch_receive(self, real, courier, topic, frame, now):
+    def _watch_receive(self, real, client, topic, frame, now):
         def state():
-            return courier.session, len(courier._outbox), courier._keyring.secret, courier._outbox.metadata.to_notes()
+            return client.session, len(client._outbox), client._secret.current, client._outbox.metadata.to_notes()
 
-        before, heard = state(), (courier, topic, frame)
-        outcome = real(courier, topic, frame, now)
+        before, heard = state(), (client, topic, frame)
+        outcome = real(client, topic, frame, now)
         if frame == b"\x10":  # the hint, which anyone may give on either topic
             self.require("forgeries change nothing", state() == before, "at a node")
         elif topic.endswith("/down"):
@@ -171,29 +171,29 @@ class Invariants:
 
     def _watch_lend(self, real, outbox, *arguments):
         lent = real(outbox, *arguments)
-        self._loans.update({(outbox._storage.path, place): entry for place, entry in lent.items()})
+        self._loans.update({(outbox._storage.path, row_id): entry for row_id, entry in lent.items()})
         return lent
 
-    def _watch_acknowledge(self, real, outbox, places, now):
-        for place in filter(outbox.owes, places):
-            signed = int.from_bytes(self._loans[outbox._storage.path, place].record_id.to_bytes(8), signed=True)
+    def _watch_acknowledge(self, real, outbox, row_ids, now):
+        for row_id in filter(outbox.owes, row_ids):
+            signed = int.from_bytes(self._loans[outbox._storage.path, row_id].record_id.to_bytes(8), signed=True)
             row = self._store.execute(
                 "SELECT 1 FROM readings WHERE node = ? AND id = ?", (outbox.metadata.node, signed)
             )
             self.require("readings leave only when committed", row.fetchone())
-        real(outbox, places, now)
+        real(outbox, row_ids, now)
 
     def _watch_loss(self, real, outbox, readings):
         self.counted[outbox._storage.path.parent.name] += readings
         real(outbox, readings)
 
-    def _watch_offset(self, real, timekeeper, *arguments):
+    def _watch_offset(self, real, clock, *arguments):
         def is_right():
-            stamp = timekeeper.stamp(timekeeper._wall.now(), 0)
+            stamp = clock.stamp(clock._wall.now(), 0)
             return stamp.clock == "gateway" and abs(stamp.time - self.world.utc()) <= SLOWEST_HANDSHAKE_MS
 
         was_right = is_right()
-        real(timekeeper, *arguments)
+        real(clock, *arguments)
         if was_right:
             self.require("right times stay right", is_right(), "a node has taken a wrong time from the gateway")
 
@@ -212,8 +212,8 @@ class Invariants:
     # The store
 
     def note_arrivals(self):
-        for place, reading in self.world.gateway.store.arrivals(self._last_place):
-            self._last_place, self.stored_at[number_of(reading)] = place, self.world.utc()
+        for row_id, reading in self.world.gateway.store.arrivals(self._last_place):
+            self._last_place, self.stored_at[number_of(reading)] = row_id, self.world.utc()
 
     def check_store(self, restored):
         readings = self.world.readings()

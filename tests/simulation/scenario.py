@@ -161,7 +161,7 @@ class Scenario:
         place = Reading("location", {"lat": 47, "lon": 15, "altitude_m": number}, "gpsd")
         node.sample(place if self.rng.random() < 0.3 else numbered(number))
         self.invariants.sampled[number] = (node.bundle.node, self.world.utc())
-        if (stamp := node.core.timekeeper.stamp(node.now(), 0)).clock == "gateway":
+        if (stamp := node.core.clock.stamp(node.now(), 0)).clock == "gateway":
             self.invariants.dated[number] = stamp.time
         if node is not self.clone:
             self.queued[number] = (node, self.world.time)
@@ -294,7 +294,7 @@ class Scenario:
             self.clone = None
 
     def wear_a_session_out(self, node):
-        if not (node.running and (session := node.core.courier.session)):
+        if not (node.running and (session := node.core.client.session)):
             return False
         mark = self.rng.choice([2**16, limits.RENEW_AFTER_FRAMES, limits.REFUSE_AFTER_FRAMES - limits.MAX_IN_FLIGHT])
         session.next_sequence = max(session.next_sequence, mark - 3)

@@ -18,10 +18,10 @@ from asconlink_gateway.ledger import Ledger
 from asconlink_gateway.rotation import Rotations
 from asconlink_gateway.rows import RECEIVED, TIME
 from asconlink_gateway.store import Store
-from asconlink_node.collector import Collector
+from asconlink_node.link.clock import NodeClock
 from asconlink_node.outbox import Outbox
 from asconlink_node.outbox.metadata import Position
-from asconlink_node.timekeeper import Timekeeper
+from asconlink_node.sampling.collector import Collector
 from simulation.invariants import NAMES, Violation
 from simulation.scenario import simulate
 
@@ -134,12 +134,12 @@ def flush_the_outbox_late(patch):
 
 
 def tie_the_clock_to_the_middle_of_the_handshake(patch):
-    real = Timekeeper.hear_gateway
+    real = NodeClock.hear_gateway
 
     def hear_gateway(self, time, took, now):
         real(self, time._replace(instant=time.instant + round(took * 500)), took, now)
 
-    patch.setattr(Timekeeper, "hear_gateway", hear_gateway)
+    patch.setattr(NodeClock, "hear_gateway", hear_gateway)
 
 
 def keep_every_session(patch):
@@ -181,7 +181,7 @@ def date_no_reading_later_than_its_arrival(patch):
 
 
 def believe_every_welcome(patch):
-    patch.setattr("asconlink_node.timekeeper._beats", lambda *witnesses: True)
+    patch.setattr("asconlink_node.link.clock._beats", lambda *witnesses: True)
 
 
 def keep_no_manifest(patch):

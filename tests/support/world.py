@@ -191,7 +191,7 @@ class Node:
 
     def start(self):
         self.core = Core(self.bundle, self.settings, self.boot, lambda: self.vitals, self.world.rng, wall=self)
-        self.core.courier.connected(self.now())
+        self.core.client.connected(self.now())
 
     def kill(self):
         """What is only in memory is lost."""
@@ -211,14 +211,14 @@ class Node:
             return
         for topic, frame in messages:
             self.receive(topic, frame)
-        for frame in self.core.courier.poll(self.now()):
+        for frame in self.core.client.poll(self.now()):
             self.world.publish(self.up, frame)
         if self.now() >= self.core.outbox.flush_due:
             self.core.outbox.flush(self.now())
 
     def receive(self, topic, frame):
-        return self.core.courier.receive(topic, frame, self.now())
+        return self.core.client.receive(topic, frame, self.now())
 
     def say(self, plaintext):
         """Seal any plaintext on the node's session, as another implementation might."""
-        self.world.publish(self.up, self.core.courier.session.seal(plaintext))
+        self.world.publish(self.up, self.core.client.session.seal(plaintext))

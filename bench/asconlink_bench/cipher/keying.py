@@ -17,15 +17,15 @@ from asconlink_common.protocol import frames, messages
 from asconlink_common.protocol.handshake import Initiator, Responder
 from asconlink_deploy.enrolment import enroll
 from asconlink_deploy.sites import create_site
-from asconlink_node import keyring
+from asconlink_node.link import secret
 
 
 @contextmanager
 def contests() -> Iterator[list[Contest]]:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="asconlink-bench-")))
-        stack.callback(keyring.log.setLevel, keyring.log.level)
-        keyring.log.setLevel("WARNING")  # it reports each new secret
+        stack.callback(secret.log.setLevel, secret.log.level)
+        secret.log.setLevel("WARNING")  # it reports each new secret
         site = create_site(folder / "site", Address("127.0.0.1", 1883))
         enroll(site, ["pi"], None)
         node = _Node(Bundle.load(site.bundle_file("pi")), folder)
@@ -43,14 +43,14 @@ class _Node:
     """Each method returns the seconds that the node spent."""
 
     def __init__(self, bundle: Bundle, state: Path) -> None:
-        self._route, self._keyring = bundle.route, keyring.Keyring(bundle, state)
+        self._route, self._secret = bundle.route, secret.Secret(bundle, state)
         self.shake_hands()
 
     def shake_hands(self) -> float:
         start = time.perf_counter()
-        initiator = Initiator(self._route, self._keyring.secret, os.urandom(4))
+        initiator = Initiator(self._route, self._secret.current, os.urandom(4))
         sent = time.perf_counter()
-        responder = Responder(self._route, self._keyring.secret, initiator.hello)
+        responder = Responder(self._route, self._secret.current, initiator.hello)
         self._gateway, welcome = responder.welcome(os.urandom(4), DEFAULT_SUITE, Clock().utc())
         answered = time.perf_counter()
         self._session, _ = initiator.finish(welcome)
@@ -62,6 +62,6 @@ class _Node:
         frame = frames.parse_down(offer, tag_size=16)
         assert isinstance(frame, frames.Data)
         (message,) = messages.unpack(self._session.open(frame))
-        if not self._keyring.replace(messages.decode_new_secret(message)):
+        if not self._secret.replace(messages.decode_new_secret(message)):
             raise Failure("cannot time a rotation without saving its secret", "set TMPDIR to a folder with room")
         return time.perf_counter() - start + self.shake_hands()

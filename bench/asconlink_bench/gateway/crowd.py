@@ -51,7 +51,7 @@ class Member:
         self._up, self._readings = bundle.route.up, usual_readings(rng)
         self.client = new_client(bundle.login)
         subscribe_on_connect(self.client, [bundle.route.down, hint_topic(bundle.prefix)])
-        self.client.on_subscribe = lambda *_: self.core.courier.connected(_CLOCK.now())
+        self.client.on_subscribe = lambda *_: self.core.client.connected(_CLOCK.now())
         self.client.on_message = self._receive
         self.client.connect(*lab.settings.broker, keepalive=_KEEPALIVE)
 
@@ -71,16 +71,16 @@ class Member:
             self._sample(now)
         while len(self.core.outbox) < self.backlog:
             self._sample(now)
-        for frame in self.core.courier.poll(now):
+        for frame in self.core.client.poll(now):
             self.client.publish(self._up, frame)
-        return min(self.sample_due, self.core.courier.due)
+        return min(self.sample_due, self.core.client.due)
 
     def _sample(self, now: float) -> None:
         self.core.collector.add_live(Sample(next(self._readings)), now, 0, expendable=False)
         self.sampled += 1
 
     def _receive(self, _client: object, _data: object, message: MQTTMessage) -> None:
-        self.core.courier.receive(message.topic, bytes(message.payload), _CLOCK.now())
+        self.core.client.receive(message.topic, bytes(message.payload), _CLOCK.now())
 
 
 class Crowd:

@@ -11,7 +11,7 @@ from asconlink_bench.rig import Member
 from asconlink_bench.runs import Journal
 from asconlink_bench.samples import Delivery, Tally
 from asconlink_bench.soak import sender
-from asconlink_bench.soak.launch import launch
+from asconlink_bench.soak.sender import send
 from asconlink_common import children
 from asconlink_common.errors import Failure
 
@@ -54,7 +54,7 @@ class Crew:
         # Out of step with each other, so that no suite waits for another's commit.
         phase = list(self._members).index(name) / len(self._members)
         arguments = self._journal.origin, settings["rate"], phase, settings["duration"]
-        process = self.processes[name] = errands.start(launch, str(bundle_file), str(state), broker, *arguments)
+        process = self.processes[name] = errands.start(send, str(bundle_file), str(state), broker, *arguments)
         self._readers[name] = threading.Thread(target=self._follow, args=[name, process], daemon=True)
         self._readers[name].start()
 

@@ -10,7 +10,7 @@ from asconlink_bench.processes import cpu_seconds
 from asconlink_bench.runs import Journal
 from asconlink_bench.samples import Board, Usage
 from asconlink_common.clock import Clock
-from asconlink_node.machine import Machine
+from asconlink_node.link.machine import Machine
 
 
 def sampling_interval(duration: float | None) -> float:

@@ -21,8 +21,8 @@ from asconlink_common.clock import Clock
 from asconlink_common.errors import Failure
 from asconlink_node.agent import Agent
 from asconlink_node.outbox import Entry, Outbox
+from asconlink_node.sampling.calibration import NO_CALIBRATION
 from asconlink_node.settings import NodeSettings
-from asconlink_node.sources.calibration import NO_CALIBRATION
 from asconlink_node.sources.simulated import SimulatedLocation, SimulatedWeather
 from asconlink_node.sources.spec import parse_spec
 
@@ -49,12 +49,12 @@ class _TimedOutbox(Outbox):
         super().add(entry, sampled_at, from_file=from_file)
         self.sampled += 1
 
-    def acknowledge(self, places: Iterable[int], now: float) -> None:
-        places = list(filter(self.owes, places))
-        self.ack_times.extend((place - self._first_place, now) for place in places)
-        if places:
+    def acknowledge(self, row_ids: Iterable[int], now: float) -> None:
+        row_ids = list(filter(self.owes, row_ids))
+        self.ack_times.extend((row_id - self._first_place, now) for row_id in row_ids)
+        if row_ids:
             self.waiting_since = now
-        super().acknowledge(places, now)
+        super().acknowledge(row_ids, now)
 
 
 class _Sender:
@@ -62,7 +62,7 @@ class _Sender:
         assert isinstance(agent.outbox, _TimedOutbox)
         self._agent, self._outbox, self._node = agent, agent.outbox, node
         self._origin, self._clock = origin, Clock()
-        self._feed = agent.own_feed("simulated", NO_CALIBRATION)
+        self._runner = agent.own_runner("simulated", NO_CALIBRATION)
         self._dropped_before = self._outbox.metadata.dropped
         self._start = self._slot = self._measuring_s = self._report_due = 0.0
         self.hurry, self.done = threading.Event(), threading.Event()
@@ -72,7 +72,7 @@ class _Sender:
             SimulatedWeather(parse_spec("simulated-weather")).samples(),
             SimulatedLocation(parse_spec("simulated-location")).samples(),
         ]
-        self._feed.put(next(sources[0]))  # it waits for the handshake, and is not timed
+        self._runner.put(next(sources[0]))  # it waits for the handshake, and is not timed
         deadline = self._elapsed + PATIENCE
         while not (self._agent.await_delivery(REPORT_INTERVAL, self.hurry.is_set) or self.hurry.is_set()):
             self.report()
@@ -84,7 +84,7 @@ class _Sender:
             due = self._start + number * self._slot
             if due > duration or not self._sleep_until(due):
                 break
-            self._feed.put(next(sources[number % 2]))
+            self._runner.put(next(sources[number % 2]))
         self._agent.await_delivery(2 if self.hurry.is_set() else PATIENCE, lambda: False)
         self.done.set()
         self._agent.wake()

@@ -42,7 +42,7 @@ def _against_the_gateway(stage: Stage, count: int, alter: Callable[[bytes], byte
 
 def _fresh_header(stage: Stage) -> bytes:
     """The victim's live session, and a sequence number that the replay window would let in."""
-    session = stage.victim.core.courier.session
+    session = stage.victim.core.client.session
     assert session
     return data_header(session.handle, session.next_sequence + stage.rng.randrange(2000))
 
@@ -112,7 +112,7 @@ def _replayed_handshakes(stage: Stage, count: int) -> Score:
 
 def _downgrade(stage: Stage, count: int) -> Score:
     """One real WELCOME whose suite is rewritten to none, and then frames in the clear, as that suite sends them."""
-    victim, session = stage.victim, stage.victim.core.courier.session
+    victim, session = stage.victim, stage.victim.core.client.session
     assert session
     welcome = stage.catch_welcome()
     # ChaCha20 is a stream cipher, so known plaintext can be swapped for any other of its length.

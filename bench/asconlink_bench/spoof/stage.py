@@ -54,13 +54,13 @@ class Puppet:
         self.core.close()
 
     def start_handshake(self) -> None:
-        self.core.courier.connected(self._clock.now())
+        self.core.client.connected(self._clock.now())
 
     def speak(self) -> list[bytes]:
-        return self.core.courier.poll(self._clock.now())
+        return self.core.client.poll(self._clock.now())
 
     def accepts(self, frame: bytes) -> bool:
-        return self.core.courier.receive(self.route.down, frame, self._clock.now()) == Outcome.ACCEPTED
+        return self.core.client.receive(self.route.down, frame, self._clock.now()) == Outcome.ACCEPTED
 
     def mail(self, timeout: float = 0) -> list[bytes]:
         return [frame for _, frame in self.connection.poll(timeout)]

@@ -17,13 +17,13 @@ from asconlink_deploy.doctor import files
 from asconlink_deploy.doctor.findings import Caution, Finding, check, until_one_fails
 from asconlink_deploy.doctor.visit import Visit
 from asconlink_node.core import OUTBOX_FILE, check_owner
-from asconlink_node.keyring import Keyring
+from asconlink_node.link.secret import Secret
 from asconlink_node.outbox.storage import examine
 
 
 def examine_node(bundle_file: Path, state: Path | None, broker: Address | None) -> Iterator[Finding]:
     bundle = Bundle.load(bundle_file)
-    secret = Keyring(bundle, state).secret if state else bundle.secret
+    secret = Secret(bundle, state).current if state else bundle.secret
     yield check("file modes", lambda: files.modes([bundle_file, *(state.glob("*") if state else ())]))
     if state:
         yield check("state", lambda: _state_folder(state, bundle.node))

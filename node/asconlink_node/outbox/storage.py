@@ -18,7 +18,7 @@ from typing import NamedTuple
 from asconlink_common.database import Damaged
 from asconlink_common.disk import sync
 from asconlink_common.errors import BadInput, Failure
-from asconlink_common.systemd import Watchdog
+from asconlink_common.systemd import keep_alive
 from asconlink_node.outbox.entry import Entry
 from asconlink_node.outbox.file import Extent, OutboxFile
 from asconlink_node.outbox.manifest import Manifest, read_manifest, write_manifest
@@ -206,9 +206,8 @@ def _lacks_something(notes: Notes, extent: Extent, claimed: Manifest) -> bool:
 
 def _fill(draft: OutboxFile, found: Iterator[tuple[int, Entry]], highest: float) -> Iterator[Entry]:
     """Write each row once, and yield those whose id is another's. Above `highest`, the ids are memory's."""
-    watchdog = Watchdog()  # on a small Pi, a large outbox takes longer than systemd would wait
     while some := list(islice(found, _ROWS_PER_COMMIT)):
-        watchdog.feed()
+        keep_alive()  # on a small Pi, a large outbox takes longer than systemd would wait
         new: dict[int, Entry] = {}
         for row_id, entry in some:
             holder = new.get(row_id) or draft.after(row_id - 1, 1).get(row_id)

@@ -8,23 +8,23 @@ from asconlink_node.sources.spec import SourceSpec
 
 SIMULATED_TYPES = ("simulated-weather", "simulated-location")
 _SENSORS = {
-    "iio": ("live.iio", "Iio"),
-    "w1": ("live.w1", "OneWire"),
-    "bme280": ("live.bme280", "Bme280"),
-    "gpsd": ("live.gpsd", "Gpsd"),
+    "iio": ("devices.iio", "Iio"),
+    "w1": ("devices.w1", "OneWire"),
+    "bme280": ("devices.bme280", "Bme280"),
+    "gpsd": ("devices.gpsd", "Gpsd"),
     "simulated-weather": ("simulated", "SimulatedWeather"),
     "simulated-location": ("simulated", "SimulatedLocation"),
 }
-_SERIAL_RECEIVER = ("live.serial_nmea", "SerialNmea")
+_SERIAL_RECEIVER = ("devices.serial_nmea", "SerialNmea")
 
 
 def open_source(spec: SourceSpec) -> Stream | Sensor:
-    """`auto` is not a source, but a search for them: see `live.discovery`."""
+    """`auto` is not a source, but a search for them: see `devices.discovery`."""
     if where := _SERIAL_RECEIVER if _is_serial_port(spec) else _SENSORS.get(spec.type or ""):
         sensor: Sensor = getattr(importlib.import_module(f"{__name__}.{where[0]}"), where[1])(spec)
         return sensor
 
-    from asconlink_node.sources.files import open_file
+    from asconlink_node.sources.formats import open_file
 
     return open_file(spec)
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from asconlink_common.errors import BadInput
 from asconlink_common.readings import Reading, marked_simulated
 from asconlink_common.settings import parse_number
-from asconlink_node.sources.pacing import paced
+from asconlink_node.sampling.pacing import paced
 from asconlink_node.sources.source import Sample, Sensor
 from asconlink_node.sources.spec import SourceSpec
 

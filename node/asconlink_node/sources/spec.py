@@ -8,7 +8,7 @@ from asconlink_common.errors import BadInput, unknown
 from asconlink_common.protocol.records import BUILT_IN_SOURCES
 from asconlink_common.readings import check_label
 from asconlink_common.times import parse_duration
-from asconlink_node.sources.calibration import CALIBRATION_OPTIONS, NO_CALIBRATION, Calibration
+from asconlink_node.sampling.calibration import CALIBRATION_OPTIONS, NO_CALIBRATION, Calibration
 
 AUTO = "auto"
 TYPES = (*BUILT_IN_SOURCES, AUTO)

@@ -11,9 +11,9 @@ import zipfile
 import pytest
 
 from asconlink_common.errors import BadInput
-from asconlink_node.sources.files import open_file
-from asconlink_node.sources.files.origin import MAX_LINE_BYTES, Line, split_lines
-from asconlink_node.sources.files.report import Report
+from asconlink_node.sources.formats import open_file
+from asconlink_node.sources.formats.origin import MAX_LINE_BYTES, Line, split_lines
+from asconlink_node.sources.formats.report import Report
 from asconlink_node.sources.spec import SourceSpec, parse_spec
 
 RMC = b"$GPRMC,120000,A,3330.000,S,07015.000,W,,,190624,,"

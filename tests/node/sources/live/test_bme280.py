@@ -7,7 +7,7 @@ import pytest
 
 from asconlink_common.errors import BadInput, Failure
 from asconlink_node.sources import open_source
-from asconlink_node.sources.live import bme280
+from asconlink_node.sources.devices import bme280
 from asconlink_node.sources.spec import parse_spec
 
 CALIBRATION = struct.pack("<HhhHhhhhhhhh", 27504, 26435, -1000, 36477, -10685, 3024, 2855, 140, -7, 15500, -14600, 6000)

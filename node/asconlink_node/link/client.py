@@ -1,0 +1,183 @@
+"""The node's end of the link: it takes frames and the time, and returns the frames to send.
+
+`poll` sends what is due: a HELLO if the handshake timer says so, a status, and as many frames of readings as the send
+window has room for. `receive` takes a WELCOME, which starts a session, and acks, which remove readings from the outbox.
+What is not acknowledged in time goes back to the frame builder, and is sealed anew.
+
+It reaches the disk only through the outbox and the saved secret, and the network not at all.
+"""
+
+import logging
+import math
+from contextlib import suppress
+from random import Random
+from typing import Any
+
+from asconlink_common.bundle import Bundle
+from asconlink_common.ciphers import UNPROTECTED_SUITE
+from asconlink_common.errors import BadInput
+from asconlink_common.protocol import limits, messages
+from asconlink_common.protocol.cbor import Unreadable
+from asconlink_common.protocol.frames import HINT, Data, Refusal, Refused, Welcome, parse_down
+from asconlink_common.protocol.handshake import UnknownSuite
+from asconlink_common.protocol.outcomes import Outcome, Rejected
+from asconlink_common.protocol.session import Session
+from asconlink_common.protocol.status import Status, encode_status
+from asconlink_common.protocol.topics import hint_topic
+from asconlink_common.throttle import Throttle
+from asconlink_node.link.clock import NodeClock
+from asconlink_node.link.frame_builder import FrameBuilder
+from asconlink_node.link.handshake_timer import HandshakeTimer
+from asconlink_node.link.receipts import Receipts
+from asconlink_node.link.reporter import Reporter
+from asconlink_node.link.secret import Secret
+from asconlink_node.link.send_window import SendWindow
+from asconlink_node.outbox import Entry, Outbox
+
+log = logging.getLogger(__name__)
+
+_TIMEOUTS_BEFORE_HANDSHAKE = 2
+_REFUSALS = {
+    Refusal.WRONG_SECRET: "the gateway says that this node's secret is wrong"
+    " (hint: use the newest bundle and the state folder that goes with it, or run enroll --replace)",
+    Refusal.REVOKED: "the gateway says that this node is revoked (hint: enrol it again)",
+}
+
+
+class Client:
+    def __init__(
+        self, bundle: Bundle, secret: Secret, outbox: Outbox, clock: NodeClock, reporter: Reporter, rng: Random
+    ) -> None:
+        self.session: Session | None = None
+        self._bundle, self._secret, self._outbox = bundle, secret, outbox
+        self._clock, self._reporter = clock, reporter
+        self._handshakes = HandshakeTimer(bundle.route, rng)
+        self._frames = FrameBuilder(outbox, clock)
+        self._window: SendWindow[Status | dict[int, Entry]] = SendWindow()
+        self._session_began = 0.0
+        self.receipts = Receipts()
+        self._status_in_flight: Status | None = None
+        self._warning, self._warnings = "", Throttle(60, burst=4)
+
+    @property
+    def due(self) -> float:
+        """When `poll` will next have work, unless a frame or a reading comes first."""
+        status_due = self._reporter.due if self.session and not self._status_in_flight else math.inf
+        return min(self._handshakes.due, self._window.deadline if self.session else math.inf, status_due)
+
+    def connected(self, now: float) -> None:
+        """The gateway may have restarted unheard while the broker was away."""
+        self._handshakes.start_over(now)
+
+    def receive(self, topic: str, frame: bytes, now: float) -> Outcome:
+        if topic == hint_topic(self._bundle.prefix) or (frame == HINT and topic == self._bundle.route.down):
+            self._handshakes.hint(now)
+            return Outcome.ACCEPTED
+        try:
+            if topic != self._bundle.route.down:
+                raise Rejected(Outcome.MALFORMED)
+            match parse_down(frame, tag_size=0):
+                case Data() as data:
+                    self._open(data, now)
+                case Welcome() as welcome:
+                    self._begin_session(welcome, now)
+                case Refused() as refused:
+                    if self._handshakes.answers(refused):
+                        self._warn(_REFUSALS[refused.reason], now)
+                    raise Rejected(Outcome.NO_SESSION)
+        except Rejected as rejection:
+            return rejection.outcome
+        return Outcome.ACCEPTED
+
+    def poll(self, now: float) -> list[bytes]:
+        frames = self._send(self.session, now) if self.session else []
+        if self._handshakes.unanswered == 1 and now >= self._handshakes.due and not self._warning:
+            self._warn("waiting for the gateway: it does not answer; readings stay in the outbox", now)
+        return frames + self._handshakes.poll(self._secret.current, now)
+
+    def _send(self, session: Session, now: float) -> list[bytes]:
+        self._requeue(self._window.expire(now), now)
+        age = now - self._session_began
+        if (
+            self._window.timeouts_in_a_row >= _TIMEOUTS_BEFORE_HANDSHAKE
+            or age >= limits.RENEW_AFTER_TIME
+            or session.next_sequence >= limits.RENEW_AFTER_FRAMES
+        ):
+            self._handshakes.want(now)
+        if age >= limits.EXPIRE_AFTER_TIME or session.next_sequence > limits.REFUSE_AFTER_FRAMES - limits.MAX_IN_FLIGHT:
+            self.session = None
+            return []
+
+        frames = []
+        if now >= self._reporter.due and not self._status_in_flight:
+            status = self._status_in_flight = self._reporter.compose(age, now)
+            self._window.add(session.next_sequence, status, now)
+            frames.append(session.seal(messages.pack([encode_status(status)], padded=True)))
+        while self._window.has_room and (contents := self._frames.next_frame()):
+            if session.suite == UNPROTECTED_SUITE and any(entry.real_location for entry in contents.entries.values()):
+                raise BadInput(
+                    f"the suite {session.suite} would publish a real location in the clear; it stays in the outbox",
+                    "give this node another suite, or use simulated-location",
+                )
+            self._window.add(session.next_sequence, contents.entries, now)
+            frames.append(session.seal(contents.plaintext))
+        return frames
+
+    def _requeue(self, unacknowledged: list[Status | dict[int, Entry]], now: float) -> None:
+        for payload in reversed(unacknowledged):
+            if isinstance(payload, Status):
+                self._status_in_flight, self._reporter.due = None, now
+            else:
+                self._frames.put_back(payload)
+
+    def _begin_session(self, welcome: Welcome, now: float) -> None:
+        try:
+            session, gateway_time, took = self._handshakes.finish(welcome, now)
+        except UnknownSuite as suite:
+            self._warn(f"the gateway wants the suite {str(suite)!r} (hint: upgrade this node)", now)
+            raise Rejected(Outcome.MALFORMED) from None
+        if session.suite == UNPROTECTED_SUITE and not self._bundle.experiment:
+            self._warn(f"refusing the suite {UNPROTECTED_SUITE}: the bundle is not from an experiment site", now)
+            raise Rejected(Outcome.MALFORMED)
+        if not self.session or self.session.suite != session.suite or self._warning:
+            log.info("linked to the gateway as %s, with %s", self._bundle.node, session.suite)
+        self._handshakes.satisfied()
+        self.receipts.begin_session()
+        self._clock.hear_gateway(gateway_time, took, now)
+        self._requeue(self._window.restart(took), now)
+        self.session, self._session_began, self._reporter.due, self._warning = session, now, now, ""
+
+    def _open(self, frame: Data, now: float) -> None:
+        session = self.session
+        if not session or frame.handle != session.handle:
+            raise Rejected(Outcome.NO_SESSION)
+        plaintext = session.open(frame)
+        with suppress(Unreadable):
+            for message in messages.unpack(plaintext):
+                self._handle(message, session.suite, now)
+
+    def _handle(self, message: list[Any], suite: str, now: float) -> None:
+        if message[0] == messages.ACK:
+            self._settle(messages.decode_ack(message), suite, now)
+        elif message[0] == messages.RENEW:
+            self._handshakes.want(now)
+        elif message[0] == messages.NEW_SECRET and suite != UNPROTECTED_SUITE:
+            secret = messages.decode_new_secret(message)
+            if secret != self._secret.current and self._secret.replace(secret):
+                self._handshakes.start_over(now)
+
+    def _settle(self, ack: messages.Ack, suite: str, now: float) -> None:
+        self.receipts.take(ack.receipt, now)
+        for sent_at, payload in self._window.acknowledge(ack.ranges, now):
+            self._reporter.observe(suite, now - sent_at, ack.held_us)
+            if isinstance(payload, Status):
+                self._reporter.delivered(payload, now)
+                if payload is self._status_in_flight:
+                    self._status_in_flight = None
+            else:
+                self._frames.acknowledge(payload, now)
+
+    def _warn(self, warning: str, now: float) -> None:
+        if warning != self._warning and self._warnings.allows(now):
+            log.warning("%s", warning)
+        self._warning = warning

@@ -1,0 +1,75 @@
+"""Decides when a node sends a HELLO, and which WELCOME it takes.
+
+Once a session is wanted, it sends HELLOs with a growing pause until one is answered. Only an answer to the latest HELLO
+counts, so an old WELCOME cannot be replayed.
+"""
+
+import math
+from random import Random
+from typing import NamedTuple
+
+from asconlink_common.protocol.frames import Refused, Welcome
+from asconlink_common.protocol.handshake import GatewayTime, Initiator
+from asconlink_common.protocol.outcomes import Outcome, Rejected
+from asconlink_common.protocol.session import Session
+from asconlink_common.protocol.topics import Route
+
+_FIRST_TIMEOUT, _LAST_TIMEOUT = 2.0, 30.0
+_HINT_JITTER, _HINT_SPACING = 1.0, 5.0
+
+
+class Handshake(NamedTuple):
+    session: Session
+    gateway_time: GatewayTime
+    took: float
+
+
+class HandshakeTimer:
+    """Once a session is wanted, it sends HELLOs, ever more slowly, until one is answered."""
+
+    def __init__(self, route: Route, rng: Random) -> None:
+        self.due = math.inf
+        self.unanswered = 0
+        self._route, self._rng = route, rng
+        self._timeout = _FIRST_TIMEOUT
+        self._attempt: Initiator | None = None
+        self._sent_at = self._hinted_for = -math.inf
+
+    def want(self, now: float) -> None:
+        """Start, unless it has started."""
+        if self.due == math.inf:
+            self.due = now
+
+    def start_over(self, now: float) -> None:
+        """Start at once, because what made the earlier attempts fail has changed."""
+        self.due, self._timeout, self._attempt = now, _FIRST_TIMEOUT, None
+
+    def hint(self, now: float) -> None:
+        """The gateway may have restarted. Anyone can say so, hence a hint that comes too soon is put off."""
+        if self._hinted_for < now:
+            self._hinted_for = max(now, self._hinted_for + _HINT_SPACING) + self._rng.uniform(0, _HINT_JITTER)
+            self.due, self._timeout = min(self.due, self._hinted_for), _FIRST_TIMEOUT
+
+    def poll(self, secret: bytes, now: float) -> list[bytes]:
+        if now < self.due:
+            return []
+        self._attempt, self._sent_at = Initiator(self._route, secret, self._rng.randbytes(4)), now
+        self.unanswered += 1
+        self.due = now + self._timeout * self._rng.uniform(0.75, 1)
+        self._timeout = min(2 * self._timeout, _LAST_TIMEOUT)
+        return [self._attempt.hello.encode()]
+
+    def answers(self, frame: Welcome | Refused) -> bool:
+        return self._attempt is not None and frame.attempt == self._attempt.hello.attempt
+
+    def finish(self, welcome: Welcome, now: float) -> Handshake:
+        """Read a WELCOME. The attempts go on until the caller is `satisfied` with it."""
+        if not (self._attempt and self.answers(welcome)):
+            raise Rejected(Outcome.NO_SESSION)
+        attempt, self._attempt = self._attempt, None
+        return Handshake(*attempt.finish(welcome), took=now - self._sent_at)
+
+    def satisfied(self) -> None:
+        self.due, self._timeout, self.unanswered = math.inf, _FIRST_TIMEOUT, 0
+        # A hint that is still waiting has been answered too.
+        self._hinted_for = min(self._hinted_for, self._sent_at)

@@ -1,0 +1,95 @@
+"""The frames that await an ack: how many there may be, and when one counts as lost.
+
+The timeout follows the measured round trip as in RFC 6298. A retry is a new frame, so every ack
+names one sending and is a clean sample. Three rules keep an overloaded gateway delivering: a late
+ack still counts, a timeout doubles the next one, and it shrinks the window to one frame. A fourth keeps
+it fair: a slow ack shrinks the window too. Otherwise the nodes that came first would lengthen the
+queue until no other node's handshake got through it in time.
+"""
+
+import math
+from typing import Generic, NamedTuple, TypeVar
+
+from asconlink_common.protocol.limits import MAX_IN_FLIGHT
+
+Payload = TypeVar("Payload")
+
+_MIN_TIMEOUT, _MAX_TIMEOUT = 1.0, 30.0
+_CONGESTED = 1.0
+_FIRST_WINDOW = 4
+_MAX_WINDOW = MAX_IN_FLIGHT - 1  # the last place is kept for a status
+_MAX_OVERDUE = 4 * MAX_IN_FLIGHT
+
+
+class SentFrame(NamedTuple, Generic[Payload]):
+    sent_at: float
+    payload: Payload
+
+
+class SendWindow(Generic[Payload]):
+    def __init__(self) -> None:
+        self.timeouts_in_a_row = 0
+        self._size = _FIRST_WINDOW
+        self._timeout = _MIN_TIMEOUT
+        self._mean = self._deviation = 0.0
+        self._in_flight: dict[int, SentFrame[Payload]] = {}
+        self._overdue: dict[int, SentFrame[Payload]] = {}
+
+    @property
+    def has_room(self) -> bool:
+        return len(self._in_flight) < self._size
+
+    @property
+    def deadline(self) -> float:
+        """When the oldest frame will count as lost."""
+        return next(iter(self._in_flight.values())).sent_at + self._timeout if self._in_flight else math.inf
+
+    def add(self, sequence: int, payload: Payload, now: float) -> None:
+        self._in_flight[sequence] = SentFrame(now, payload)
+
+    def acknowledge(self, ranges: list[range], now: float) -> list[SentFrame[Payload]]:
+        """Take an ack, and return the frames that it is the first to name."""
+        acknowledged = [
+            frames.pop(sequence)
+            for frames in (self._overdue, self._in_flight)
+            for sequence in list(frames)
+            if any(sequence in named for named in ranges)
+        ]
+        if acknowledged:
+            self.timeouts_in_a_row = 0
+            round_trip = now - acknowledged[0].sent_at
+            change = len(acknowledged) if round_trip < _CONGESTED else -len(acknowledged)
+            self._size = min(max(self._size + change, 1), _MAX_WINDOW)
+            self._measure(round_trip)
+        return acknowledged
+
+    def expire(self, now: float) -> list[Payload]:
+        """Return the payload that must be sent again."""
+        lost = {sequence: frame for sequence, frame in self._in_flight.items() if frame.sent_at + self._timeout <= now}
+        if not lost:
+            return []
+        for sequence in lost:
+            del self._in_flight[sequence]
+        self._overdue = dict([*self._overdue.items(), *lost.items()][-_MAX_OVERDUE:])
+        self.timeouts_in_a_row += 1
+        self._timeout = min(2 * self._timeout, _MAX_TIMEOUT)
+        self._size = 1
+        return [frame.payload for frame in lost.values()]
+
+    def restart(self, handshake_time: float) -> list[Payload]:
+        """Begin a new session, whose handshake is its first sample. Return the payload that was still in flight."""
+        unacknowledged = [frame.payload for frame in self._in_flight.values()]
+        self._in_flight, self._overdue = {}, {}
+        self.timeouts_in_a_row, self._mean = 0, 0.0
+        self._measure(handshake_time)
+        return unacknowledged
+
+    def _measure(self, round_trip: float) -> None:
+        if self._mean:
+            self._deviation += (abs(self._mean - round_trip) - self._deviation) / 4
+            self._mean += (round_trip - self._mean) / 8
+        else:
+            self._mean, self._deviation = round_trip, round_trip / 2
+        # On a very steady link the deviation dies away, and the least jitter would look like a loss.
+        margin = max(4 * self._deviation, self._mean / 2)
+        self._timeout = min(max(self._mean + margin, _MIN_TIMEOUT), _MAX_TIMEOUT)

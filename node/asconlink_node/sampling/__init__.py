@@ -1,0 +1,1 @@
+"""Runs the sources, and turns their samples into entries of the outbox: see `supervisor`."""

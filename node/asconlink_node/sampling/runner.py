@@ -1,0 +1,238 @@
+"""Runs a source in a thread of its own, so that one that hangs or fails stops nothing else.
+
+A runner dates each sample and queues it for the agent's thread. A sensor is read on a schedule and never waits. A file
+or a pipe reads on only as far as the agent allows, so that it cannot overfill the outbox.
+"""
+
+import logging
+import math
+import threading
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Iterator
+from itertools import chain, islice
+from typing import NamedTuple, TypeVar
+
+from asconlink_common.clock import Clock
+from asconlink_common.errors import Failure, reason
+from asconlink_node.outbox.metadata import Position
+from asconlink_node.sampling.calibration import NO_CALIBRATION, Calibration
+from asconlink_node.sampling.pacing import paced
+from asconlink_node.sampling.record_ids import Files, Identified
+from asconlink_node.sources.source import Sample, Sensor, Source, Stream
+
+log = logging.getLogger(__name__)
+
+# A reader that ran further ahead would keep the interpreter's lock from the link.
+READ_AHEAD = 256
+_STOP_TIMEOUT = 5
+_FIRST_RETRY, _LAST_RETRY = 0.5, 5.0
+_LONGEST_WAIT = 2.0
+_START = Position()
+
+T = TypeVar("T")
+
+
+class TimedSample(NamedTuple):
+    sample: Sample
+    sampled_at: float
+    wall_clock: int
+    position: Position
+
+
+class Runner:
+    """Samples on their way from one thread, which calls `put`, to the agent's, which calls `drain`."""
+
+    def __init__(self, source: Source, wake: Callable[[], None], calibration: Calibration = NO_CALIBRATION) -> None:
+        self.source = source
+        self.failure: Failure | None = None  # what ended it
+        self._wake, self._calibration, self._clock = wake, calibration, Clock()
+        self._queue: deque[TimedSample] = deque()
+        self._stop = threading.Event()
+
+    def __len__(self) -> int:
+        return len(self._queue)
+
+    @property
+    def state(self) -> str:
+        return "running"
+
+    @property
+    def finished(self) -> bool:
+        return False
+
+    def put(self, sample: Sample, position: Position = _START) -> None:
+        self._queue.append(TimedSample(self._calibration.apply(sample), self._clock.now(), self._clock.utc(), position))
+        if len(self._queue) == 1:
+            self._wake()
+
+    def drain(self) -> list[TimedSample]:
+        # Right down to empty, since only the sample that finds it empty wakes the agent.
+        taken = []
+        while self._queue:
+            taken.append(self._queue.popleft())
+        return taken
+
+    def stop(self) -> None:
+        self._stop.set()
+
+
+class SensorRunner(Runner):
+    """It tries a sensor again for as long as it takes."""
+
+    def __init__(self, sensor: Sensor, wake: Callable[[], None], calibration: Calibration, interval: float) -> None:
+        super().__init__(sensor, wake, calibration)
+        self._sensor, self._interval = sensor, interval
+        threading.Thread(target=self._run, name=sensor.name, daemon=True).start()
+
+    @property
+    def state(self) -> str:
+        return "failing" if self._sensor.trouble else "running"
+
+    def _run(self) -> None:
+        sensor, delay = self._sensor, _FIRST_RETRY
+        while not self._stop.is_set():
+            try:
+                for sample in sensor.watch(self._interval, self._stop):
+                    self.put(sample)
+                    delay = _FIRST_RETRY
+            except Exception as error:
+                sensor.trouble = str(error) if isinstance(error, Failure) else reason(error)
+                sensor.gaps += 1
+                self._stop.wait(delay)
+                delay = min(2 * delay, _LAST_RETRY)
+
+
+class StreamRunner(Runner, ABC):
+    """A file or pipe, which reads on only as far as the agent `allow`s."""
+
+    def __init__(
+        self, stream: Stream, wake: Callable[[], None], calibration: Calibration, interval: float | None
+    ) -> None:
+        super().__init__(stream, wake, calibration)
+        self._stream, self._interval = stream, interval
+        self._ended = self._cut_short = False
+        self._allowance = 0
+        self._turn = threading.Condition()
+        self._thread = threading.Thread(target=self._run, name=stream.name, daemon=True)
+        self._thread.start()
+
+    @property
+    def state(self) -> str:
+        return "failing" if self.failure else "ended" if self._ended else "running"
+
+    @property
+    def finished(self) -> bool:
+        return self._ended and not self._cut_short and not self._queue
+
+    def allow(self, room: int) -> None:
+        with self._turn:
+            self._allowance = min(room, READ_AHEAD) - len(self._queue)
+            self._turn.notify()
+
+    def stop(self) -> None:
+        super().stop()
+        self.allow(0)
+
+    @abstractmethod
+    def _pump(self) -> None:
+        """`put` each sample."""
+
+    def _run(self) -> None:
+        try:
+            self._pump()
+            self._cut_short = self._stop.is_set()
+        except Exception as error:
+            self.failure = error if isinstance(error, Failure) else Failure(f"{self.source.name}: {reason(error)}")
+        self._ended = True
+        self._wake()
+
+    def _as_allowed(self, items: Iterator[T], interval: float | None) -> Iterator[T]:
+        schedule = paced(items, interval, self._stop)
+        while self._await_turn() and (item := next(schedule, None)):
+            yield item
+
+    def _await_turn(self) -> bool:
+        with self._turn:
+            if self._allowance <= 0:
+                self._wake()
+            self._turn.wait_for(lambda: self._allowance > 0 or self._stop.is_set())
+            self._allowance -= 1
+        return not self._stop.is_set()
+
+
+class PipeRunner(StreamRunner):
+    """A line is dated when it is read. If a full outbox has kept it waiting, that is wrong, and it gets no time."""
+
+    def __init__(
+        self, stream: Stream, wake: Callable[[], None], calibration: Calibration, interval: float | None
+    ) -> None:
+        self._held_for, self._held_at = 0.0, math.inf  # how long since the pipe was last empty
+        super().__init__(stream, wake, calibration, interval)
+
+    def allow(self, room: int) -> None:
+        now = self._clock.now()
+        self._held_for += max(now - self._held_at, 0)
+        self._held_at = math.inf if room else now
+        super().allow(room)
+
+    def stop(self) -> None:
+        """A pipe gives each line only once, so what has been read must be queued."""
+        super().stop()
+        self._stream.take_no_more()
+        self._thread.join(_STOP_TIMEOUT)
+
+    def _pump(self) -> None:
+        samples = self._marked() if self._interval is None else self._stream.samples()
+        for sample in chain(self._as_allowed(samples, self._interval), samples):
+            self.put(sample)
+
+    def _marked(self) -> Iterator[Sample]:
+        times_drained, has_warned = 0, False
+        for sample in self._stream.samples():
+            if self._stream.times_drained != times_drained:
+                times_drained, self._held_for, has_warned = self._stream.times_drained, 0, False
+            has_waited = self._held_for > _LONGEST_WAIT and sample.reading.time is None
+            if has_waited and not has_warned:
+                log.warning("%s: lines have waited for room in the outbox, so they get no time", self._stream.label)
+                has_warned = True
+            yield sample._replace(has_waited=True) if has_waited else sample
+
+
+class FileRunner(StreamRunner):
+    """It skips what an earlier run has queued, provided that the file still begins with that.
+
+    The store may have been erased or restored since. So with `whole`, that part is sent too, after the rest.
+    """
+
+    def __init__(
+        self,
+        stream: Stream,
+        wake: Callable[[], None],
+        interval: float | None,
+        files: Files,
+        start: Position,
+        whole: bool,
+    ) -> None:
+        self._files, self._start, self._whole = files, start, whole
+        super().__init__(stream, wake, NO_CALIBRATION, interval)  # `files` applies it, since the ids depend on it
+
+    def _pump(self) -> None:
+        resumed, rows = self._resume()
+        position = resumed
+        for sample, row_hash in self._as_allowed(rows, self._interval):
+            self.put(sample, position := position.after(row_hash))
+        if self._whole:
+            for sample, _ in self._as_allowed(islice(self._files.read(self._stream), resumed.readings), None):
+                self.put(sample, position)
+
+    def _resume(self) -> tuple[Position, Iterator[Identified]]:
+        rows, position = self._files.read(self._stream), _START
+        for _, row_hash in islice(rows, self._start.readings):
+            position = position.after(row_hash)
+        if position != self._start:
+            log.info("%s: the file has changed, so it is sent from its start", self.source.name)
+            return _START, self._files.read(self._stream)
+        if position.readings:
+            log.info("%s: resuming after %d readings", self.source.name, position.readings)
+        return position, rows

@@ -1,0 +1,165 @@
+"""Looks after all of a node's running sources.
+
+Each source has a runner with a thread of its own. On every turn of its loop, the agent drains their samples from here,
+and says how much room the outbox has left for files and pipes. `auto` adds runners as it finds devices.
+"""
+
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from asconlink_common.errors import Failure
+from asconlink_common.protocol.status import MAX_SOURCES, SOURCE_STATES
+from asconlink_node.outbox.metadata import Position
+from asconlink_node.sampling.configured import Configured, open_sources
+from asconlink_node.sampling.record_ids import Files
+from asconlink_node.sampling.runner import FileRunner, PipeRunner, Runner, SensorRunner, StreamRunner, TimedSample
+from asconlink_node.sources import open_source
+from asconlink_node.sources.source import Sensor, Stream
+from asconlink_node.sources.spec import AUTO, SourceSpec
+
+if TYPE_CHECKING:
+    from asconlink_node.sources.devices.discovery import Discovery
+
+log = logging.getLogger(__name__)
+
+_SENSOR_INTERVAL = 10.0
+_SEARCH_INTERVAL = 30.0
+
+
+class Supervisor:
+    """Creating it checks every source. Only the agent's thread may call it."""
+
+    def __init__(self, specs: Sequence[SourceSpec], interval: float | None, enrolment: str = "") -> None:
+        self._interval, self._sources = interval, open_sources(specs, enrolment)
+        named = {spec.type for spec, source in self._sources.values() if isinstance(source, Sensor)}
+        self._searches = [_discovery(spec, named) for spec in specs if spec.type == AUTO]
+        self._runners: dict[str, Runner] = {}
+        self._found: deque[SourceSpec] = deque()
+        self._told: dict[Runner, str] = {}
+        self._stop = threading.Event()
+
+    @property
+    def files(self) -> list[str]:
+        return [key for key, (_, source) in self._sources.items() if source.nature == "file"]
+
+    @property
+    def finished(self) -> bool:
+        return not self._searches and all(runner.finished for runner in self._runners.values())
+
+    @property
+    def gaps(self) -> int:
+        return sum(runner.source.gaps for runner in self._runners.values())
+
+    @property
+    def failures(self) -> list[Failure]:
+        return [runner.failure for runner in self._runners.values() if runner.failure]
+
+    def show_progress(self) -> None:
+        """Several bars would overwrite each other."""
+        if len(self.files) == 1 and isinstance(source := self._sources[self.files[0]].source, Stream):
+            source.shows_progress = True
+
+    def start(
+        self, wake: Callable[[], None], positions: Mapping[str, Position] | None = None, *, whole: bool = False
+    ) -> None:
+        """Files resume from their `positions`. With `whole`, they then send what lies before those too."""
+        self._wake, self._positions, self._whole = wake, {} if positions is None else positions, whole
+        files = [self._sources[key] for key in self.files]
+        self._files = Files([(file, spec.calibration) for spec, file in files if isinstance(file, Stream)])
+        for key in self._sources:
+            self._start(key)
+        for search in self._searches:
+            threading.Thread(target=self._keep_searching, args=[search], daemon=True).start()
+
+    def attach(self, runner: Runner) -> None:
+        """Add a runner that its owner fills."""
+        self._runners[f"own {len(self._runners)}"] = runner
+
+    def stop(self) -> None:
+        self._stop.set()
+        for runner in self._runners.values():
+            runner.stop()
+
+    def drain(self) -> Iterator[tuple[str, str, TimedSample]]:
+        """Each sample that has come, with the key and the nature of its source."""
+        while self._found and not self._stop.is_set():
+            spec, key = self._found.popleft(), str(len(self._sources))
+            self._sources[key] = Configured(spec, open_source(spec))
+            self._start(key)
+        for key, runner in self._runners.items():
+            for taken in runner.drain():
+                yield key, runner.source.nature, taken
+
+    def share(self, room_for: Callable[[str], int]) -> None:
+        running = [
+            runner
+            for runner in self._runners.values()
+            if isinstance(runner, StreamRunner) and runner.state == "running"
+        ]
+        for nature in ("file", "pipe"):
+            streams = [runner for runner in running if runner.source.nature == nature]
+            for runner in streams:
+                runner.allow(-(-room_for(nature) // len(streams)))
+
+    def read_files_again(self) -> None:
+        for key in self.files:
+            self._runners[key].stop()
+            self._start(key)
+
+    def report_changes(self, *, endings: bool = True) -> None:
+        """Log once when a source fails, comes back or ends."""
+        for runner in self._runners.values():
+            source, told = runner.source, self._told.get(runner, "")
+            if isinstance(source, Sensor):
+                news = self._told[runner] = source.trouble
+                if news and not told:
+                    log.warning("the source %s is failing, and is tried again: %s", source.name, news)
+                elif told and not news:
+                    log.info("the source %s works again", source.name)
+            elif endings and runner.finished and not told:
+                self._told[runner] = runner.state
+                if runner.failure:
+                    log.error("%s", runner.failure)
+                else:
+                    log.info("the source %s has ended", source.name)
+
+    def vitals(self) -> dict[str, Any]:
+        """Fields of a `Status`. Sources that share a name show their worst state, and failing ones always fit."""
+        states = sorted((SOURCE_STATES.index(runner.state), runner.source.name) for runner in self._runners.values())
+        if self._searches and not states:
+            states = [(SOURCE_STATES.index("failing"), AUTO)]
+        return {
+            "gaps": self.gaps,
+            "sources": {name: state for state, name in states[-MAX_SOURCES:]},
+        }
+
+    def _start(self, key: str) -> None:
+        spec, source = self._sources[key]
+        if isinstance(source, Sensor):
+            interval = spec.interval or self._interval or _SENSOR_INTERVAL
+            self._runners[key] = SensorRunner(source, self._wake, spec.calibration, interval)
+        elif source.nature == "pipe":  # a line that is made to wait would be dated later than it was measured
+            self._runners[key] = PipeRunner(source, self._wake, spec.calibration, spec.interval)
+        else:
+            start, pace = self._positions.get(key, Position()), spec.interval or self._interval
+            self._runners[key] = FileRunner(source, self._wake, pace, self._files, start, self._whole)
+
+    def _keep_searching(self, search: "Discovery") -> None:
+        """A receiver may be plugged in, or gpsd come up, long after the agent."""
+        if not (found := search.new_sources()):
+            log.warning("auto keeps looking: %s", search.NOTHING_FOUND)
+        while True:
+            self._found.extend(found)
+            self._wake()
+            if self._stop.wait(_SEARCH_INTERVAL):
+                return
+            found = search.new_sources()
+
+
+def _discovery(spec: SourceSpec, named: set[str | None]) -> "Discovery":
+    from asconlink_node.sources.devices.discovery import Discovery
+
+    return Discovery(spec, named)

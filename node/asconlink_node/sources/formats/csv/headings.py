@@ -1,0 +1,128 @@
+"""What a column's heading says that it measures."""
+
+import re
+from enum import IntEnum
+from typing import NamedTuple
+
+from asconlink_node.sources.formats.csv.fields import TARGETS
+from asconlink_node.sources.formats.csv.units import UNIT_WORDS, Unit, find_unit
+from asconlink_node.sources.formats.csv.vocabulary import meaning_of, words_of
+
+
+class Trust(IntEnum):
+    """Of the columns for one field, the most trusted is taken."""
+
+    EXPLICIT = 0  # "outdoor temperature", "station pressure"
+    PLAIN = 1
+    SECOND = 2  # "daily temperature", or "sensor temperature", which may be the instrument's own
+    NUMBERED = 3  # "temp2": good enough only if it is alone
+    DOUBTFUL = 4  # "kitchen temperature": never taken without asking
+
+
+class Claim(NamedTuple):
+    """The column at `index` holds `field`. `part` picks one of several values that commas part within a cell."""
+
+    index_: int
+    field: str
+    unit: Unit | None
+    trust: Trust = Trust.PLAIN
+    part: int | None = None
+
+
+# Stations call their sea-level figure "barometer", and home-made loggers call the raw one that.
+BAROMETER = "barometer"
+
+# A field, the meanings that its heading must have, and those that it may have. The first rule that fits holds.
+_RULES = [
+    (field, set(needed.split()), {*allowed.split(), "filler", "sensor"})
+    for field, needed, allowed in (
+        ("temperature_c", "temperature", "outdoor hourly daily dry bulb from humidity pressure"),
+        ("temperature_c", "dry bulb", "outdoor hourly daily"),
+        ("humidity_pct", "humidity", "outdoor hourly daily relative"),
+        *(
+            ("sea_level_pressure_hpa", needed, "outdoor indoor hourly daily level sea pressure barometric barometer")
+            for needed in ("slp", "pressure sea", "pressure relative", "barometer sea", "barometer relative")
+        ),
+        *(
+            ("pressure_hpa", needed, "outdoor indoor hourly daily level absolute station surface barometric barometer")
+            for needed in ("qfe", "pressure", "qfe pressure", "barometer absolute", "barometer station")
+        ),
+        (BAROMETER, "barometer", "outdoor indoor"),
+        ("wind_direction_deg", "wind direction", "outdoor hourly daily from"),
+        ("wind_direction_deg", "wind course", ""),
+        ("wind_speed_m_s", "wind", "outdoor hourly daily speed"),
+        ("wind_direction_deg", "wind", ""),
+        ("rain_total_mm", "rain total", "outdoor"),
+        ("rain_mm", "rain", "outdoor amount hourly daily"),
+        ("lat", "lat", "gps"),
+        ("lon", "lon", "gps"),
+        ("altitude_m", "altitude", "gps sea level"),
+        ("speed_m_s", "speed", "gps"),
+        ("course_deg", "course", "gps"),
+        ("course_deg", "direction", "gps"),
+        ("accuracy_m", "accuracy", "gps"),
+    )
+]
+_LETTERS = {"t": "temperature", "tc": "temperature", "ta": "temperature", "h": "humidity", "p": "pressure"}
+_SENSE_HAT = (("temp", "h"), ("temp", "p"))
+_INSIDE_WORDS = {"temp": "temperature", "feucht": "humidity", "humid": "humidity", "druck": "pressure"}
+
+
+def claim_of(index: int, heading: str) -> Claim | None:
+    words = list(words_of(heading))
+    if tuple(words[:2]) in _SENSE_HAT:
+        del words[1]
+    meanings = {part for word in words for part in (meaning_of(word) or "").split()}
+    units = [word for word in words if word in UNIT_WORDS]
+    strange = [word for word in words if not meaning_of(word) and word not in UNIT_WORDS]
+    if units[:1] == ["bar"] and meanings <= {"filler", "absolute", "relative"} and not strange:
+        meanings.add(BAROMETER)
+        del units[0]
+    if strange and not meanings - {"filler", "outdoor", "relative"}:
+        if strange[0] in _LETTERS:
+            # One letter is a name only with a unit or a word beside it. A bare "t" may as well be the time.
+            meanings.add(_LETTERS[strange[0]])
+            strange = strange[1:] if len(words) > 1 else strange
+        else:
+            meanings |= {meaning for stem, meaning in _INSIDE_WORDS.items() if any(stem in word for word in strange)}
+    if meanings - {"filler"} == {"outdoor"} and {"degc", "degf"} & set(units):
+        meanings.add("temperature")
+    if meanings & {"lat", "lon"}:
+        strange = [word for word in strange if word not in ("n", "s", "e", "w", "x", "y", "north", "east")]
+    for field, needed, allowed in _RULES:
+        if needed <= meanings <= needed | allowed:
+            found = {find_unit(_quantity(field), word) for word in units if not _is_bare_degree(field, word)}
+            # A unit of something else rules the column out. So does "in", where it cannot mean inches.
+            if None not in found and len(found) <= 1:
+                return Claim(index, field, next(iter(found), None), _trust(field, meanings, strange))
+    return None
+
+
+def stated_unit(quantity: str, heading: str) -> Unit | None:
+    """The last unit of this quantity in a heading, whatever else the heading says."""
+    found = (find_unit(quantity, word) for word in reversed(words_of(heading)) if word in UNIT_WORDS)
+    return next(filter(None, found), None)
+
+
+def squashed(heading: str) -> str:
+    return re.sub(r"[\W_]+", "", heading.lower())
+
+
+def _quantity(field: str) -> str:
+    return "pressure" if field == BAROMETER else TARGETS[field].quantity
+
+
+def _is_bare_degree(field: str, word: str) -> bool:
+    return field == "temperature_c" and word in ("deg", "degree", "degrees", "grad")
+
+
+def _trust(field: str, meanings: set[str], strange: list[str]) -> Trust:
+    # A station's hourly or daily rain is a sum that moves or resets, which fits neither of our two fields.
+    if field.startswith("rain") and (strange or meanings & {"hourly", "daily"}):
+        return Trust.DOUBTFUL
+    if strange:
+        is_numbered = len(strange) == 1 and strange[0].isdigit() and len(strange[0]) == 1
+        return Trust.NUMBERED if is_numbered else Trust.DOUBTFUL
+    if meanings & {"daily", "sensor"}:
+        return Trust.SECOND
+    return Trust.EXPLICIT if meanings & {"outdoor", "absolute", "station", "qfe"} else Trust.PLAIN

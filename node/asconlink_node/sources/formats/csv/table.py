@@ -1,0 +1,90 @@
+"""A table's rows, for reading them and for looking ahead."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from asconlink_common.errors import BadInput, listed
+from asconlink_node.sources.formats.csv.headings import squashed
+from asconlink_node.sources.formats.csv.layout import Layout, is_dated_row, starts_another_table
+from asconlink_node.sources.formats.csv.numbers import is_blank, tidied
+from asconlink_node.sources.formats.csv.records import MAX_COLUMNS, SPACE, count_values, records, with_joined_stamp
+from asconlink_node.sources.formats.origin import Line
+from asconlink_node.sources.formats.reader import TOO_LONG
+from asconlink_node.sources.formats.report import Report
+
+_SUMMARIES = {"total", "totals", "sum", "summe", "gesamt", "mean", "average", "avg", "mittel", "mittelwert"}
+_SUMMARIES |= {"min", "minimum", "max", "maximum"}
+_DIGITS = frozenset("0123456789")
+_OTHER_TABLE = "the row is under another header"
+_MOST_LISTED = 12
+
+
+@dataclass(frozen=True)
+class Table:
+    """`preview` gives the lines that may be looked at beforehand: the first few of a pipe, or all if `is_whole`."""
+
+    label: str
+    layout: Layout
+    options: Mapping[str, str]
+    encoding: str | None
+    preview: Callable[[], Iterable[Line]]
+    is_whole: bool
+
+    def rows(self, lines: Iterable[Line], report: Report) -> Iterator[tuple[Line, list[str]]]:
+        """The rows under our header that are no wider than it."""
+        layout, is_ours = self.layout, True
+        for line, cells, is_comment in records(lines, layout.separator, self.encoding):
+            if is_comment:
+                continue
+            if line.number < layout.first_line:
+                if cells and is_dated_row(cells):
+                    report.skip(line.number, _OTHER_TABLE)
+                continue
+            if cells is None:
+                report.skip(line.number, TOO_LONG if line.raw is None else f"over {MAX_COLUMNS} cells")
+                continue
+            if layout.separator == SPACE and len(cells) > layout.width:
+                cells = with_joined_stamp(cells)
+            if not any(cell[:1] in _DIGITS for cell in cells) and not count_values(cells):
+                if cells in layout.header_rows:  # a logger writes its header again when it restarts
+                    is_ours = True
+                    continue
+                is_ours = is_ours and not starts_another_table(cells, layout)
+            if not is_ours:
+                report.skip(line.number, _OTHER_TABLE)
+            elif any(cells[layout.width :]):
+                report.skip(line.number, "the row has more cells than the header")
+            elif cells[0].lower().rstrip(":") in _SUMMARIES:
+                report.skip(line.number, "the row sums up other rows")
+            else:
+                yield line, cells
+
+    def preview_rows(self) -> Iterator[list[str]]:
+        for _, cells in self.rows(self.preview(), Report(self.label, silent=True)):
+            yield cells + [""] * (self.layout.width - len(cells))
+
+    def column(self, index: int) -> Iterator[str]:
+        """The cells of a column that are not blank."""
+        return (text for cells in self.preview_rows() if not is_blank(text := tidied(cells[index])))
+
+    def find(self, option: str, name: str) -> int:
+        """The column that an option names, by its heading or by its number from 1."""
+        layout = self.layout
+        for normal in (str.strip, squashed):
+            for titles in (layout.headings, layout.names):
+                found = [index for index, title in enumerate(titles) if title and normal(title) == normal(name)]
+                if len(found) == 1:
+                    return found[0]
+                if found:
+                    numbers = " or ".join(f"{option}={index + 1}" for index in found)
+                    raise BadInput(f"{self.label} has {len(found)} columns headed {name!r}", f"write {numbers}")
+        if name.isdecimal() and len(name) < 6 and 1 <= int(name) <= layout.width:
+            return int(name) - 1
+        raise BadInput(
+            f"{self.label} has no column {name!r} for {option}=",
+            f"give a number from 1 to {layout.width}" + (f", or one of {self.listing()}" if layout.names else ""),
+        )
+
+    def listing(self) -> str:
+        headings = [repr(heading[:30]) for heading in self.layout.headings if heading]
+        return listed(headings, _MOST_LISTED)

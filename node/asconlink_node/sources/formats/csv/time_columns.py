@@ -1,0 +1,266 @@
+"""Which columns hold a row's time, in what form, order and zone."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime, time, timedelta, timezone, tzinfo
+from itertools import islice
+
+from asconlink_common.errors import BadInput
+from asconlink_node.sources.formats.csv.date_order import SAMPLE_ROWS, date_order
+from asconlink_node.sources.formats.csv.fields import NO_COLUMN
+from asconlink_node.sources.formats.csv.headings import squashed
+from asconlink_node.sources.formats.csv.numbers import is_blank, split_number, tidied
+from asconlink_node.sources.formats.csv.stamps import parse_stamp
+from asconlink_node.sources.formats.csv.table import Table
+from asconlink_node.sources.formats.flat import from_epoch
+from asconlink_node.sources.formats.zones import fixed_zone, named_zone
+
+_TIME_NAME = re.compile(r"time|date|zeit|datum|stamp|epoch|unix|utc|yyyy|^(?:ts|t|dt|tst|tag|day|valid|created.*)$")
+_OTHER_TIME = re.compile(r"sunrise|sunset|aufgang|untergang|max|min(?!ute)|peak|received|update|uptime|zone|offset")
+_PARTS = (
+    "year yyyy yy yr jahr",
+    "month mo mm monat",
+    "day dd dy tag",
+    "hour hh hr stunde",
+    "minute min mn mm",
+    "second sec ss",
+)
+_ZONE_IN_TEXT = re.compile(
+    r"[A-Z][a-z]+/[A-Z][\w/+-]+|(?:UTC|GMT) ?[+-]\d[\d:]*|(?<![A-Z])[A-Z]{3,4}(?![A-Za-z])|utc|gmt"
+)
+_SPREADSHEET_DAY_ZERO = datetime(1899, 12, 30)
+# A spreadsheet gives a date this time, even beside the column that has the real one.
+_MIDNIGHT = re.compile(r"[ T]0?0:00(?::00)?$")
+_HALF_OF_THE_DAY = re.compile(r"[ap]\.?m\.?", re.IGNORECASE)
+_UNREADABLE = "the time cannot be read"
+
+
+@dataclass
+class TimeColumns:
+    """`form` is text, parts (year, month, day and so on), epoch or serial (a spreadsheet's count of days)."""
+
+    indexes: list[int]
+    form: str = "text"
+    order: str | None = None
+    zone: tzinfo | None = None
+    zone_index: int | None = None
+    half_index: int | None = None  # a column of AM and PM
+    hour_digits: int = 2
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def clock_at(self) -> int:
+        """How many of the columns hold the date. Those behind them hold the time of day."""
+        return 3 if self.form == "parts" else 1
+
+    def text(self, cells: list[str]) -> str:
+        texts = [tidied(cells[index]) for index in self.indexes]
+        at = self.clock_at
+        if len(self.indexes) <= at:
+            return " ".join(texts).strip()
+        day, (clock, *rest) = " ".join(texts[:at]), texts[at:]
+        if clock.isdecimal():  # an hour, which a column of minutes may follow, or else hhmm or hhmmss
+            digits = clock.zfill(self.hour_digits + self.hour_digits % 2)
+            parts = [*re.findall("..", digits), *(part.zfill(2) for part in rest)]
+            clock, rest = ":".join(parts if len(parts) > 1 else [*parts, "00"]), []
+        return " ".join([_MIDNIGHT.sub("", day), clock, *rest]).strip()
+
+    def moment(self, cells: list[str], *, has_zone: bool) -> datetime | None:
+        """Raises `BadInput`. Unless `has_zone`, that includes a time with an abbreviation that we cannot place."""
+        if not self.indexes or is_blank(text := self.text(cells)):
+            return None
+        if self.half_index is not None:
+            text = f"{text} {cells[self.half_index]}"
+        try:
+            moment = self._from_text(text, has_zone) if self.form == "text" else _NUMERIC_FORMS[self.form](text)
+        except BadInput:
+            raise
+        except (ValueError, OverflowError):
+            moment = None
+        if moment is None:
+            raise BadInput(_UNREADABLE)
+        if self.zone_index is not None and moment.tzinfo is None:
+            return moment.replace(tzinfo=fixed_zone(cells[self.zone_index]))
+        return moment
+
+    def _from_text(self, text: str, has_zone: bool) -> datetime:
+        stamp = parse_stamp(text)
+        if not stamp or not stamp.day or (stamp.clock is None and len(self.indexes) > 1):
+            raise BadInput(_UNREADABLE)
+        dates = {stamp.day.readings.get(self.order)} if self.order and not stamp.day.is_settled else stamp.day.dates
+        if len(dates) > 1:
+            raise BadInput("the date reads two ways; set date_order=")
+        if not (day := dates.pop()):
+            raise BadInput(f"the date is not in the order {self.order}")
+        zone = fixed_zone(stamp.zone) if stamp.zone else None
+        if stamp.zone and not zone and not has_zone:
+            raise BadInput("the time's zone is not known; set timezone=")
+        return datetime.combine(day, time(), zone) + (stamp.clock or timedelta())
+
+
+def _from_parts(text: str) -> datetime | None:
+    year, month, day, *clock = text.split(" ", 3)
+    stamp = parse_stamp(" ".join([f"{year:0>2}-{month}-{day}", *clock]))
+    if not (stamp and stamp.day and "ymd" in stamp.day.readings):
+        return None
+    return datetime.combine(stamp.day.readings["ymd"], time()) + (stamp.clock or timedelta())
+
+
+def _from_serial(text: str) -> datetime | None:
+    """A spreadsheet's day from 1990 to 2099, perhaps with a time of day behind it."""
+    number, _, clock = text.partition(" ")
+    days, stamp = float(number.replace(",", ".")), parse_stamp(clock or "0:00")
+    if not (32874 <= days < 73051 and stamp and stamp.clock is not None):
+        return None
+    return _SPREADSHEET_DAY_ZERO + timedelta(seconds=round(days * 86400)) + stamp.clock
+
+
+_NUMERIC_FORMS: dict[str, Callable[[str], datetime | None]] = {
+    "parts": _from_parts,
+    "epoch": lambda text: from_epoch(float(text.replace(",", "."))),
+    "serial": _from_serial,
+}
+
+
+def choose_time(table: Table) -> TimeColumns:
+    rows = list(islice(table.preview_rows(), SAMPLE_ROWS))
+    samples = [[text for cell in column if not is_blank(text := tidied(cell))] for column in zip(*rows, strict=False)]
+    samples = samples or [[] for _ in range(table.layout.width)]
+    names = [squashed(name) for name in table.layout.names] + [""] * table.layout.width
+    asked = table.options.get("time")
+    if asked == NO_COLUMN:
+        return TimeColumns([])
+    chosen = _asked_for(table, asked, samples) if asked else _found(table, names, samples)
+    if not chosen.indexes:
+        return chosen
+    clock = chosen.indexes[chosen.clock_at :]
+    if clock:
+        chosen.hour_digits = max(map(len, samples[clock[0]]), default=2)
+    halves = (i for i, texts in enumerate(samples) if texts and all(map(_HALF_OF_THE_DAY.fullmatch, texts)))
+    chosen.half_index = next((i for i in halves if i not in chosen.indexes and chosen.form in ("text", "parts")), None)
+    if chosen.form == "text":
+        chosen.order = date_order(table, chosen.indexes[0])
+    has_clock = bool(clock) or any(_form(text, "date") != "date" for text in samples[chosen.indexes[0]])
+    chosen.half_index = chosen.half_index if has_clock else None
+    chosen.zone = _stated_zone(table, chosen.indexes, has_clock)
+    if has_clock and not chosen.zone:
+        _use_zone_column(table, chosen, names, samples)
+    how = {"epoch": " as Unix time", "serial": " as a spreadsheet's day number"}.get(chosen.form, "")
+    order = f" in the order {chosen.order}" if chosen.order else ""
+    chosen.notes.append(f"time from {' + '.join(map(table.layout.label, chosen.indexes))}{how}{order}")
+    return chosen
+
+
+def _asked_for(table: Table, asked: str, samples: list[list[str]]) -> TimeColumns:
+    names = [asked] if asked in table.layout.headings else asked.split("+")
+    indexes = [table.find("time", name) for name in names]
+    form = _usual_form(samples[indexes[0]], "date")
+    if len(indexes) >= 3 and form is None:
+        return TimeColumns(indexes, "parts")
+    return TimeColumns(indexes, form if form in _NUMERIC_FORMS else "text")
+
+
+def _found(table: Table, names: list[str], samples: list[list[str]]) -> TimeColumns:
+    usable = [index for index in range(len(samples)) if not _OTHER_TIME.search(names[index])]
+    named = [index for index in usable if _TIME_NAME.search(names[index])]
+    if "timezone" not in table.options:
+        named.sort(key=lambda index: "utc" not in names[index])
+    # With no header, a logger's Unix time is the first column.
+    names = names if table.layout.names else ["time", *names[1:]]
+    forms = {index: _usual_form(samples[index], names[index]) for index in [*named, *usable]}
+
+    def first(*wanted: str) -> list[int]:
+        return [index for index, form in forms.items() if form in wanted][:1]
+
+    parts = _part_columns(names)
+    hour_names = (*_PARTS[3].split(), "time", "hhmm", "uhrzeit")
+    hours = [i for i in usable if names[i] in hour_names and all(re.fullmatch(r"\d{1,6}", s) for s in samples[i])]
+    minutes = [index for index, name in enumerate(names) if name in _PARTS[4].split()[:3]]
+    clock = first("clock") or (hours[:1] + minutes[:1] if hours and samples[hours[0]] else [])
+    for index in first("both", "epoch"):
+        if forms[index] == "epoch":
+            return TimeColumns([index], "epoch")
+        return TimeColumns([index, *clock] if all(map(_MIDNIGHT.search, samples[index])) else [index])
+    if first("date") and (clock or len(parts) <= 3):
+        return TimeColumns(first("date") + clock)
+    if len(parts) >= 3:
+        return TimeColumns(parts + clock if len(parts) == 3 else parts, "parts")
+    for index in first("serial"):
+        if re.search("date|datum", names[index]):
+            return TimeColumns([index, *clock], "serial")
+        raise BadInput(
+            f"{table.label}: {table.layout.label(index)} may count a spreadsheet's days, or seconds since a start",
+            f"add time={index + 1} for days, or time=none",
+        )
+    for index in named:
+        # A bare count under "time" is a logger's seconds since its start, which no option could turn into a date.
+        is_count = not re.search("date|datum", names[index]) and all(map(split_number, samples[index]))
+        if samples[index] and not forms[index] and not is_count:
+            raise BadInput(
+                f"{table.label}: the times in {table.layout.label(index)} cannot be read ({samples[index][0][:40]!r})",
+                "name another column with time=, or write time=none",
+            )
+    return TimeColumns([], notes=["no time, since no column holds a date"])
+
+
+def _part_columns(names: list[str]) -> list[int]:
+    found: list[int] = []
+    for words in _PARTS:
+        matches = [index for index, name in enumerate(names) if name in words.split() and index not in found]
+        if not matches:
+            break
+        found.append(matches[0])
+    return found
+
+
+def _usual_form(texts: list[str], name: str) -> str | None:
+    forms = Counter(_form(text, name) for text in texts)
+    # A Unix time of the 2030s may look like a date and an hour, but a column of them does not throughout.
+    if 10 * forms["epoch"] > len(texts):
+        return "epoch"
+    form, count = max(((form, count) for form, count in forms.items() if form), key=lambda x: x[1], default=(None, 0))
+    return form if 3 * count >= len(texts) else None
+
+
+def _form(text: str, name: str) -> str | None:
+    """A bare number is a time only under a heading that says so."""
+    is_number = bool(re.fullmatch(r"\d{1,20}(?:[.,]\d+)?(?:[eE]\+?\d\d?)?", text))
+    if is_number and not _TIME_NAME.search(name):
+        return None
+    if stamp := parse_stamp(text):
+        return "date" if stamp.clock is None else "both" if stamp.day else "clock"
+    if is_number and _NUMERIC_FORMS["epoch"](text):
+        return "epoch"
+    return "serial" if is_number and _from_serial(text) else None
+
+
+def _use_zone_column(table: Table, chosen: TimeColumns, names: list[str], samples: list[list[str]]) -> None:
+    for index, texts in enumerate(samples):
+        if texts and names[index] in ("timezone", "tz", "zone", "zeitzone", "utcoffset"):
+            if all(map(fixed_zone, texts)):
+                chosen.zone_index = index
+                chosen.notes.append(f"time zone from {table.layout.label(index)}")
+            elif len(set(texts)) == 1:
+                chosen.zone = named_zone(texts[0])
+
+
+def _stated_zone(table: Table, indexes: list[int], has_clock: bool) -> tzinfo | None:
+    """The zone in the time's heading, or above the header. A plain date is a day of the calendar, and takes none."""
+    if not has_clock:
+        return None
+    layout = table.layout
+    for index in reversed(indexes if layout.headings else []):
+        for text in _ZONE_IN_TEXT.findall(layout.headings[index]):
+            if zone := named_zone(text) if "/" in text else fixed_zone(text):
+                return zone
+    for above, below in zip(layout.preamble, [*layout.preamble[1:], []], strict=False):
+        # Open-Meteo names a zone too, but shifts the whole table by this one offset.
+        offset = dict(zip(above, below, strict=False)).get("utc_offset_seconds", "")
+        if re.fullmatch(r"-?\d{1,5}", offset) and abs(int(offset)) < 86400:
+            return timezone(timedelta(seconds=int(offset)))
+        match = re.search(r"(?:time ?zone|zeitzone)[\s:=]+([\w/:+-]+)", " ".join(above), re.IGNORECASE)
+        if match and (zone := named_zone(match[1]) or fixed_zone(match[1])):
+            return zone
+    return None

@@ -1,0 +1,32 @@
+"""From a number in a file to a value that the link can carry."""
+
+from collections.abc import Mapping
+
+from asconlink_common.readings import FIELDS
+from asconlink_node.sources.formats.report import Report
+
+_LIMITS = {name: field for fields in FIELDS.values() for name, field in fields.items()}
+_DIGITS = {name: len(str(field.scale)) - 1 for name, field in _LIMITS.items()}
+
+
+def possible(values: Mapping[str, float], line: int, report: Report) -> dict[str, float]:
+    """The values in their usual order, rounded as the link rounds them, without the impossible ones."""
+    kept = {}
+    for name, (_, low, high) in _LIMITS.items():
+        if name not in values:
+            continue
+        rounded = round(values[name], _DIGITS[name])
+        if low <= rounded <= high:
+            kept[name] = rounded + 0  # turns -0.0 into 0.0
+        else:
+            report.leave_out(line, f"{name} is outside {low} to {high}", shown(name, str(rounded)))
+    return kept
+
+
+def shown(name: str, value: str) -> str | None:
+    """A faulty value as the log may have it. Half of a position, or a mistyped one, still tells where someone was."""
+    return None if name in ("lat", "lon") else value
+
+
+def is_position(values: Mapping[str, float]) -> bool:
+    return "lat" in values and "lon" in values
