@@ -13,7 +13,7 @@ from asconlink.cli._shared import DURATION
 from asconlink_common.clock import Clock
 from asconlink_node.sampling.pacing import paced
 from asconlink_node.sampling.supervisor import Supervisor
-from asconlink_node.sources import open_source
+from asconlink_node.sources.registry import open_source
 from asconlink_node.sources.source import Sample, Sensor
 from asconlink_node.sources.spec import AUTO, SourceSpec, parse_spec
 

@@ -1,8 +1,6 @@
 """Settings as dataclasses, filled from flags, then `ASCONLINK_*` variables, then a TOML file."""
 
-import codecs
 import dataclasses
-import json
 import logging
 import os
 import re
@@ -13,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from asconlink_common.errors import BadInput, reason, too_new, unknown
+from asconlink_common.text import decode, narrowed
 
 log = logging.getLogger(__name__)
 
@@ -34,10 +33,7 @@ def read_text(path: Path, what: str) -> str:
         raise BadInput(f"cannot read the {what} {path}: {reason(error)}") from None
     if len(raw) > _MAX_FILE_BYTES:
         raise BadInput(f"{path} is too large to be a {what}")
-    try:
-        return _decode(raw)
-    except ValueError:
-        raise BadInput(f"the {what} {path} is not text") from None
+    return decode(b"".join(narrowed(iter([raw]))))
 
 
 def read_file(path: Path, what: str, newest_version: int) -> dict[str, Any]:
@@ -55,16 +51,6 @@ def read_file(path: Path, what: str, newest_version: int) -> dict[str, Any]:
     if version > newest_version:
         raise too_new(f"the {what} {path}", version, newest_version)
     return table
-
-
-def _decode(raw: bytes) -> str:
-    """TOML is UTF-8, but Windows editors also save it with a byte-order mark, as UTF-16, or in their code page."""
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return raw.decode("utf-16")
-    try:
-        return raw.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return raw.decode("cp1252")
 
 
 def from_table(cls: type[S], table: Mapping[str, object], where: str) -> S:
@@ -112,10 +98,22 @@ def _build(cls: type[S], given: Mapping[str, tuple[object, str]], where: str, fl
     return cls(**values)
 
 
-def to_toml(table: Mapping[str, str | int | bool]) -> str:
-    # For these types, JSON's spelling is TOML's too, but for one control character.
-    lines = (f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in table.items())
-    return "".join(lines).replace("\x7f", "\\u007f")
+def to_toml(table: Mapping[str, object]) -> str:
+    import tomlkit  # a node needs it only for a new secret
+
+    return tomlkit.dumps(table)
+
+
+def edited(text: str, key: str, value: str | None, comment: str = "") -> str:
+    """A TOML text with one key set or removed. The operator's other lines and comments stay."""
+    import tomlkit
+
+    document = tomlkit.parse(text)
+    if value is None:
+        document.pop(key, None)
+    else:
+        document[key] = tomlkit.item(value).comment(comment) if comment else value
+    return document.as_string()
 
 
 def parse_text(value: object) -> str:

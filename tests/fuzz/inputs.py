@@ -19,7 +19,7 @@ from asconlink_node.core import OUTBOX_FILE
 from asconlink_node.outbox import Entry, Stamp
 from asconlink_node.outbox.file import OutboxFile
 from asconlink_node.settings import NodeSettings
-from asconlink_node.sources import open_source
+from asconlink_node.sources.registry import open_source
 from asconlink_node.sources.spec import parse_spec
 from fuzz.link import linked_world
 from fuzz.seeds import (

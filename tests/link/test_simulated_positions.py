@@ -8,7 +8,7 @@ import pytest
 from asconlink_common.errors import BadInput
 from asconlink_gateway.dashboard.series import marks
 from asconlink_node.sampling.publishing import reading_from
-from asconlink_node.sources import open_source
+from asconlink_node.sources.registry import open_source
 from asconlink_node.sources.spec import parse_spec
 from support.world import World
 

@@ -3,7 +3,6 @@
 It runs at every start, and each step does only what is still missing.
 """
 
-import re
 import shutil
 import sys
 from contextlib import suppress
@@ -13,7 +12,7 @@ from asconlink_broker.passwords import new_password
 from asconlink_common.address import Address, parse_address
 from asconlink_common.disk import write_private, write_whole
 from asconlink_common.errors import BadInput, Failure
-from asconlink_common.settings import to_toml
+from asconlink_common.settings import edited, read_text, to_toml
 from asconlink_deploy.enrolment import editing_keys, enroll
 from asconlink_deploy.sites import create_site
 from asconlink_gateway.site import Site
@@ -44,8 +43,7 @@ def prepare(lab: Path, broker: Address) -> None:
 
 def _name_the_broker(site: Site, broker: Address) -> None:
     if site.written_settings().broker != broker:
-        text = re.sub(r"(?m)^broker *=.*", f'broker = "{broker}"', site.settings_file.read_text())
-        write_private(site.settings_file, text)
+        write_private(site.settings_file, edited(read_text(site.settings_file, "settings file"), "broker", str(broker)))
 
 
 def _move_out(folder: Path, volume: Path) -> None:

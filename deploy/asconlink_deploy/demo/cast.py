@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from asconlink_common.errors import BadInput
 from asconlink_common.protocol.topics import GATEWAY
-from asconlink_node.sources import SIMULATED_TYPES, open_source
 from asconlink_node.sources.devices.discovery import Discovery
+from asconlink_node.sources.registry import SIMULATED_TYPES, open_source
 from asconlink_node.sources.spec import AUTO, SourceSpec, parse_spec
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from asconlink_common.errors import BadInput
 from asconlink_node.sampling.calibration import NO_CALIBRATION
-from asconlink_node.sources import open_source
+from asconlink_node.sources.registry import open_source
 from asconlink_node.sources.source import Sensor, Stream
 from asconlink_node.sources.spec import AUTO, SourceSpec
 

@@ -16,7 +16,7 @@ from asconlink_node.outbox.metadata import Position
 from asconlink_node.sampling.configured import Configured, open_sources
 from asconlink_node.sampling.record_ids import Files
 from asconlink_node.sampling.runner import FileRunner, PipeRunner, Runner, SensorRunner, StreamRunner, TimedSample
-from asconlink_node.sources import open_source
+from asconlink_node.sources.registry import open_source
 from asconlink_node.sources.source import Sensor, Stream
 from asconlink_node.sources.spec import AUTO, SourceSpec
 

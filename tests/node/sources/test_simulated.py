@@ -6,7 +6,7 @@ import pytest
 
 from asconlink_common.errors import BadInput
 from asconlink_common.readings import check
-from asconlink_node.sources import open_source
+from asconlink_node.sources.registry import open_source
 from asconlink_node.sources.simulated import SimulatedLocation, SimulatedWeather
 from asconlink_node.sources.spec import parse_spec
 

@@ -14,8 +14,8 @@ from itertools import islice
 from pathlib import Path
 
 from asconlink_common.errors import BadInput, Failure
-from asconlink_node.sources import open_source
 from asconlink_node.sources.devices.polled import Polled
+from asconlink_node.sources.registry import open_source
 from asconlink_node.sources.spec import SourceSpec
 
 log = logging.getLogger(__name__)

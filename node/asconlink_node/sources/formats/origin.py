@@ -1,29 +1,21 @@
 """Where bytes come from, and how they become lines. Nothing here holds more than a chunk and a line."""
 
-import codecs
 import os
 import select
 import stat
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from asconlink_common.errors import BadInput, reason
+from asconlink_common.text import narrowed
 
 STDIN = "-"
 MAX_LINE_BYTES = 65_536
 _CHUNK_BYTES = 65_536
 _OPEN_FLAGS = os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK
 _POLL_INTERVAL_MS = 250
-# The mark of UTF-32 starts like that of UTF-16, so it goes first.
-_WIDE_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 
 
 class Line(NamedTuple):
@@ -66,14 +58,7 @@ class Origin:
 
     def chunks(self) -> Iterator[bytes]:
         """The content as it arrives, with no byte-order mark. UTF-16 and UTF-32 come as UTF-8."""
-        chunks = self._read()
-        first = next(chunks, b"")
-        if encoding := _wide_encoding(first):
-            decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
-            yield from (decoder.decode(chunk).encode() for chunk in chain([first], chunks))
-        else:
-            yield first.removeprefix(codecs.BOM_UTF8)
-            yield from chunks
+        yield from narrowed(self._read())
 
     def lines(self) -> Iterator[Line]:
         return split_lines(self.chunks())
@@ -129,16 +114,3 @@ def split_lines(chunks: Iterable[bytes]) -> Iterator[Line]:
                 number, held, too_long = number + 1, b"", False
     if held:
         yield Line(number, held, ended=False)
-
-
-def _wide_encoding(start: bytes) -> str | None:
-    for mark, encoding in _WIDE_MARKS.items():
-        if start.startswith(mark):
-            return encoding
-    # With no mark, UTF-16 shows as a zero beside each ASCII letter.
-    even, odd = start[:16:2], start[1:16:2]
-    if len(odd) == 8 and all(even) and not any(odd):
-        return "utf-16-le"
-    if len(odd) == 8 and all(odd) and not any(even):
-        return "utf-16-be"
-    return None

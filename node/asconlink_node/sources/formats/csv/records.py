@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from asconlink_common.text import decode
 from asconlink_node.sources.formats.csv.numbers import split_number, tidied
 from asconlink_node.sources.formats.csv.stamps import parse_stamp
 from asconlink_node.sources.formats.origin import MAX_LINE_BYTES, Line
@@ -28,13 +29,9 @@ class Record(NamedTuple):
     is_comment: bool = False
 
 
-def decode(raw: bytes, encoding: str | None) -> str:
+def _text_of(raw: bytes, encoding: str | None) -> str:
     """Line by line, since a log that several programs wrote to may have several encodings."""
-    try:
-        text = raw.decode(encoding or "utf-8")
-    except UnicodeError:
-        text = raw.decode(encoding or "cp1252", errors="replace")
-    return text.lstrip("\0\ufeff")
+    return decode(raw, encoding).lstrip("\0\ufeff")
 
 
 def records(lines: Iterable[Line], separator: str, encoding: str | None) -> Iterator[Record]:
@@ -45,7 +42,7 @@ def records(lines: Iterable[Line], separator: str, encoding: str | None) -> Iter
         if line.raw is None:
             yield Record(line, None)
             continue
-        text = _LINE_BREAK_TAG.sub("", decode(line.raw, encoding))
+        text = _LINE_BREAK_TAG.sub("", _text_of(line.raw, encoding))
         if is_comment := text.lstrip(' "').startswith(("#", "//")):
             text = text.lstrip(" #/")
         elif text.count('"') % 2 and re.search(rf'(?:^|{re.escape(separator)}) *"', text):
@@ -93,7 +90,7 @@ def _closed(text: str, ahead: deque[Line], source: Iterator[Line], separator: st
             ahead.append(line)
         if (raw := ahead[index].raw) is None or len(joined) + len(raw) > MAX_LINE_BYTES:
             break
-        more = decode(raw, encoding)
+        more = _text_of(raw, encoding)
         if count_values(split(more.partition('"')[0], separator)) >= 2:
             break
         joined += " " + more

@@ -6,7 +6,7 @@ import pytest
 
 from asconlink_common.readings import check
 from asconlink_common.times import parse_instant
-from asconlink_node.sources import open_source
+from asconlink_node.sources.registry import open_source
 from asconlink_node.sources.spec import SourceSpec
 
 

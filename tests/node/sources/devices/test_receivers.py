@@ -12,8 +12,8 @@ from asconlink_common.address import free_loopback_address
 from asconlink_common.errors import Failure
 from asconlink_common.times import format_instant
 from asconlink_node.sampling import pacing
-from asconlink_node.sources import open_source
 from asconlink_node.sources.devices import gpsd, serial_nmea
+from asconlink_node.sources.registry import open_source
 from asconlink_node.sources.spec import parse_spec
 from support import asconlink, json_lines, refusal, wait_for
 from support.hardware import epoch, gpsfake, receiver

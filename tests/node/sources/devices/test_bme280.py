@@ -6,8 +6,8 @@ import struct
 import pytest
 
 from asconlink_common.errors import BadInput, Failure
-from asconlink_node.sources import open_source
 from asconlink_node.sources.devices import bme280
+from asconlink_node.sources.registry import open_source
 from asconlink_node.sources.spec import parse_spec
 
 CALIBRATION = struct.pack("<HhhHhhhhhhhh", 27504, 26435, -1000, 36477, -10685, 3024, 2855, 140, -7, 15500, -14600, 6000)

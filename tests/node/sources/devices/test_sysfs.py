@@ -6,8 +6,8 @@ import pytest
 
 from asconlink_common.errors import Failure
 from asconlink_common.readings import check
-from asconlink_node.sources import open_source
 from asconlink_node.sources.devices import polled
+from asconlink_node.sources.registry import open_source
 from asconlink_node.sources.spec import parse_spec
 from support import asconlink, json_lines, refusal, wait_for
 from support.hardware import BME280
