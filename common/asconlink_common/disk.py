@@ -27,9 +27,7 @@ def write_whole(path: Path, text: str, *, mode: int) -> None:
         raise
     try:
         with os.fdopen(descriptor, "w", encoding="utf-8", errors="surrogateescape") as file:
-            if os.geteuid() == 0:  # after `sudo asconlink ...`, the folder's owner must still be able to read it
-                folder = path.parent.stat()
-                os.fchown(descriptor, folder.st_uid, folder.st_gid)
+            give_to_owner_of(path.parent, descriptor)
             if mode != 0o600:
                 os.fchmod(descriptor, mode)
             file.write(text)
@@ -40,6 +38,13 @@ def write_whole(path: Path, text: str, *, mode: int) -> None:
         Path(draft).unlink(missing_ok=True)
         raise
     sync(path.parent)
+
+
+def give_to_owner_of(folder: Path, file: Path | int) -> None:
+    """After `sudo asconlink ...`, the folder's owner must still be able to read the file."""
+    if os.geteuid() == 0:
+        owner = folder.stat()
+        os.chown(file, owner.st_uid, owner.st_gid)
 
 
 @contextmanager

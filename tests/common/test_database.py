@@ -55,3 +55,44 @@ def test_a_missing_foreign_or_damaged_file_is_named(tmp_path):
     path.write_bytes(b"junk" * 1000)
     with pytest.raises(Damaged):
         open_database(path, schema(FIRST))
+
+
+@pytest.mark.parametrize("options", [{}, {"create": True}, {"reading_suffices": True}])
+@pytest.mark.parametrize("size", [0, 1, 100, 4096, 8191])
+def test_a_file_that_is_cut_short_is_damaged_and_stays_as_it_is(path, size, options):
+    path.write_bytes(part := path.read_bytes()[:size])
+    with pytest.raises(Damaged):
+        open_database(path, schema(FIRST), **options)
+    assert path.read_bytes() == part
+
+
+def test_a_reader_sees_an_older_file_migrated_and_leaves_it_alone(path):
+    before = path.read_bytes()
+    with closing(open_database(path, schema(FIRST, SECOND), reading_suffices=True)) as database:
+        assert database.execute("SELECT * FROM notes").fetchall() == [("kept", 0)]
+    assert path.read_bytes() == before
+
+
+def test_a_creation_that_fails_leaves_no_file(tmp_path):
+    with pytest.raises(Failure):
+        open_database(tmp_path / "new.db", schema([*FIRST, "NOT SQL"]), create=True)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_new_file_does_not_inherit_a_log(path):
+    with closing(open_database(path, schema(FIRST))) as database:
+        database.execute("INSERT INTO notes VALUES ('in the log')")
+        log = (log_file := path.with_name(f"{path.name}-wal")).read_bytes()
+    path.unlink()
+    log_file.write_bytes(log)
+    with closing(open_database(path, schema(FIRST), create=True)) as database:
+        assert database.execute("SELECT * FROM notes").fetchall() == []
+
+
+def test_a_further_index_is_allowed_and_a_changed_column_is_not(path):
+    with closing(sqlite3.connect(path)) as database:
+        database.execute("CREATE INDEX further ON notes (text)")
+    open_database(path, schema(FIRST)).close()
+    path.write_bytes(path.read_bytes().replace(b"(text)", b"(texu)"))
+    with pytest.raises(Damaged, match="schema is garbled"):
+        open_database(path, schema(FIRST))
