@@ -7,6 +7,7 @@ import click
 
 from asconlink.cli._shared import PATH
 from asconlink_common.clock import Clock
+from asconlink_common.errors import Failure
 from asconlink_common.tables import table
 from asconlink_common.times import format_duration, parse_instant
 from asconlink_gateway.overview import overview
@@ -30,7 +31,13 @@ def command(site: Path, as_json: bool) -> None:
     state = overview(Site.existing(site), now)
     if as_json:
         click.echo(json.dumps(state, indent=2))
-        return
+    else:
+        _show(state, now)
+    if state["damage"]:
+        raise Failure("the site is damaged, so this is not all", f"run asconlink doctor {site}")
+
+
+def _show(state: dict[str, Any], now: int) -> None:
     gateway = state["gateway"]
     doing = "running" if gateway["storing"] else "running, but NOT STORING" if gateway["running"] else "NOT RUNNING"
     strangers = _counts(gateway["rejections_of_unknown_nodes"])

@@ -17,7 +17,7 @@ def delete(database: Database, name: str, node: str, kind: str | None, source: s
     """None matches every kind or source. A running gateway may hold its acks back meanwhile, and loses nothing."""
     match = {"node": node, "kind": kind, "source": source}
     with failing_as(f"nothing was erased from {name}"), transaction(database):
-        known = [name for (name,) in database.execute("SELECT node FROM nodes WHERE node != ''")]
+        known = [str(name) for (name,) in database.execute("SELECT node FROM nodes WHERE node != ''")]
         readings = database.execute(
             "DELETE FROM readings WHERE node = :node"
             " AND kind = coalesce(:kind, kind) AND source = coalesce(:source, source)",
@@ -30,7 +30,7 @@ def delete(database: Database, name: str, node: str, kind: str | None, source: s
     left = [name for (name,) in database.execute("SELECT DISTINCT source FROM readings WHERE node = :node", match)]
     if not (readings or quarantined or left or node in known):
         raise unknown("node", node, known, name)
-    return Erased(readings, quarantined, sorted(left))
+    return Erased(readings, quarantined, sorted(map(str, left)))
 
 
 def scrub(database: sqlite3.Connection, count: int) -> None:

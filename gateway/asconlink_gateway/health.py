@@ -8,7 +8,9 @@ from typing import Any
 from asconlink_common.ciphers import SUITES
 from asconlink_common.protocol import cbor
 from asconlink_common.protocol.status import HISTOGRAM_SIZE, Status, decode_status
+from asconlink_common.times import INSTANTS
 from asconlink_gateway.clones import CloneWatch
+from asconlink_gateway.damage import require
 from asconlink_gateway.keys import Enrolment
 
 _COUNTS = ("cpu_us", "held_us", "dropped", "damaged_outboxes", "gaps")
@@ -59,11 +61,33 @@ class NodeHealth:
 
     @classmethod
     def from_row(cls, last_seen: int | None, report: bytes | None, details: str) -> "NodeHealth":
+        """Raise if a cell is garbled, rather than let it fail later, at the node's next status or at a scrape."""
         fields = json.loads(details)
-        status = decode_status(cbor.loads(report)) if report else None
+        status = decode_status(cbor.loads(report)) if report is not None else None
         fields["frames"] = Counter(fields["frames"])
         fields["enrolment"] = fields["enrolment"] and Enrolment(*fields["enrolment"])
-        return cls(last_seen, report=report, status=status, **fields)
+        health = cls(last_seen, report=report, status=status, **fields)
+        for totals in (health.totals, *health.processes.values()):
+            check_totals(totals)
+        counts = (health.history_hour, *health.frames.values(), *(p["counter"] for p in health.processes.values()))
+        require(type(health.suite) is str, *map(_is_count, counts))
+        require(*(instant is None or is_instant(instant) for instant in (last_seen, health.cloned_at)))
+        require(health.enrolment is None or list(map(type, health.enrolment)) == [str, bool, int, bool])
+        return health
+
+
+def is_instant(value: object) -> bool:
+    return type(value) is int and value in INSTANTS
+
+
+def _is_count(value: object) -> bool:
+    return type(value) is int and 0 <= value < 2**128
+
+
+def check_totals(totals: dict[str, Any]) -> None:
+    require(*(_is_count(totals[name]) for name in _COUNTS))
+    for histogram in totals["round_trips"].values():
+        require(len(histogram) == HISTOGRAM_SIZE, set(map(type, histogram)) == {int})
 
 
 def _add_increase(totals: dict[str, Any], before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:

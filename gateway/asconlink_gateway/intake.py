@@ -66,7 +66,7 @@ class Intake:
             self.admission.end_expired(now)
             unfinished = self.ledger.sweep(self._retention, utc)
             if not (unfinished and self.ledger.failing):  # its ballast would take the room that the sweep needs
-                self.ledger.beat(utc)
+                self.ledger.beat(utc, admitting=not self.keystore_failing)
             self._tidy_due = now if unfinished else now + _TIDY_INTERVAL
         # Acks go before a WELCOME, after which the node would no longer listen for them.
         outgoing, self._outgoing = self._outgoing + replies, []

@@ -3,9 +3,14 @@
 from collections.abc import Iterable, Mapping
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
-from asconlink_common.database import Database, Schema, open_database, transaction
+from asconlink_common.database import Database, Schema, open_database, passes, transaction
+from asconlink_common.protocol.limits import SECRET_SIZE
+from asconlink_gateway.damage import Damage, require
+from asconlink_gateway.health import is_instant
 from asconlink_gateway.keys import NodeKey
+from asconlink_gateway.queries import is_node_name
 
 KEYSTORE = Schema(
     "keystore",
@@ -30,13 +35,15 @@ KEY_COLUMNS = "name, suite, secret, next_secret, since"
 
 
 class Keystore:
-    def __init__(self, path: Path) -> None:
-        self._attach(open_database(path, KEYSTORE))
+    def __init__(self, path: Path, *, reading: bool = False) -> None:
+        self._attach(open_database(path, KEYSTORE, reading_suffices=reading), f"the keystore {path}")
 
-    def _attach(self, database: Database) -> None:
+    def _attach(self, database: Database, name: str) -> None:
         self._database, self._seen_version = database, object()
+        self.damage = Damage(name)
+        self.garbled: set[str] = set()  # the nodes that `keys` last left out
         # Kept here and not in the settings, so that no variable or slip of an editor can switch it on.
-        self.experiment = bool(self._database.execute("SELECT max(experiment) FROM site").fetchone()[0])
+        self.experiment = self._database.execute("SELECT max(experiment) FROM site").fetchone()[0] == 1
 
     @staticmethod
     def create(path: Path, *, experiment: bool) -> None:
@@ -47,8 +54,24 @@ class Keystore:
         self._database.close()
 
     def keys(self) -> dict[str, NodeKey]:
-        rows = self._database.execute(f"SELECT {KEY_COLUMNS} FROM nodes ORDER BY name")
-        return {row[0]: NodeKey(*row) for row in rows}
+        """A node whose row is garbled is left out, and so shut out. `damage` names it."""
+        if not self._is_whole():
+            self.damage.note("its table is broken, so nodes may be missing")
+        return self._sound_keys(self._database.execute(f"SELECT {KEY_COLUMNS} FROM nodes ORDER BY name"))
+
+    def _sound_keys(self, rows: Iterable[tuple[Any, ...]]) -> dict[str, NodeKey]:
+        keys, self.garbled = {}, set()
+        for name, *cells in rows:
+            if not is_node_name(name):
+                self.damage.note("the name of a node is garbled")
+            elif key := self.damage.decoded("the key of", name, _checked_key, name, *cells):
+                keys[name] = key
+            else:
+                self.garbled.add(name)
+        return keys
+
+    def _is_whole(self) -> bool:
+        return passes(self._database, "quick_check(1)")
 
     def keys_if_changed(self) -> dict[str, NodeKey] | None:
         """All keys the first time, and afterwards only if another process has written."""
@@ -89,3 +112,10 @@ class Keystore:
     def _change(self, query: str, rows: Iterable[tuple[object, ...]]) -> int:
         with transaction(self._database):
             return int(self._database.executemany(query, rows).rowcount)
+
+
+def _checked_key(name: str, suite: str, secret: bytes | None, next_secret: bytes | None, since: int) -> NodeKey:
+    key = NodeKey(name, suite, secret, next_secret, since)
+    require(type(suite) is str and suite.isprintable(), is_instant(since), secret or next_secret is None)
+    require(*(type(each) is bytes and len(each) == SECRET_SIZE for each in key.secrets))
+    return key

@@ -5,11 +5,14 @@ import sqlite3
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
+from asconlink_common.database import is_damage
 from asconlink_common.protocol import cbor, messages
 from asconlink_common.protocol.cbor import Unreadable
 from asconlink_common.protocol.status import decode_status
+from asconlink_gateway.damage import SALVAGE
 from asconlink_gateway.fleet import Fleet
 from asconlink_gateway.haul import Haul
 from asconlink_gateway.peer import Link
@@ -27,7 +30,9 @@ _BALLAST = 1 << 20
 
 class Ledger:
     def __init__(self, store: Store, fleet: Fleet) -> None:
-        self.failing = False
+        self.failing = self.damaged = False
+        self._faults: set[str] = set()  # each kind of write that has failed, until that kind has worked again
+        self._refused: Haul | None = None  # the last batch that could not be committed
         self.writes = self.commits = self.failures = 0
         self._store, self._fleet = store, fleet
 
@@ -46,7 +51,8 @@ class Ledger:
             for link, message in haul.statuses:
                 self._add_status(link, message, now, utc)
 
-        if not self._write(write):
+        if not self._write(write, "commit"):
+            self._refused = haul
             return False
         self.commits += 1
         for (node, kind, outcome), count in tally.items():
@@ -57,23 +63,47 @@ class Ledger:
                 self._fleet.nodes[node].readings[kind, outcome] += count
         return True
 
-    def beat(self, utc: int) -> None:
+    def beat(self, utc: int, *, admitting: bool = True) -> None:
         """Save the counts that can wait, and find out whether a failing store works again."""
+        self._try_again(utc)
+        others_fail = bool(self._refused or self._faults - {"beat"})
 
         def write() -> None:
-            self._store.beat(utc, _BALLAST if self.failing else 0)
+            # `status`, `doctor` and the dashboard take a recent heartbeat to mean that readings are being stored.
+            heartbeat = utc if admitting and not others_fail else 0
+            self._store.beat(heartbeat, _BALLAST if self.failing and not others_fail else 0)
             for node in self._fleet.unsaved:
                 self._store.save_health(node, self._fleet.nodes[node])
             self._store.save_last_seen(self._fleet.lately_heard)
             self._store.count_frames(self._fleet.unsaved_frames, utc)
 
-        if self._write(write):
+        if self._write(write, "beat"):
             self._fleet.unsaved.clear()
             self._fleet.lately_heard.clear()
             self._fleet.unsaved_frames.clear()
-            if self.failing:
+            if self.failing and not others_fail:
                 log.info("the store can be written again")
-            self.failing = False
+                self.failing = self.damaged = False
+
+    def _try_again(self, utc: int) -> None:
+        """A broken page fails only the writes that touch it, so the refused batch itself is tried, and taken back."""
+        if "quarantine" in self._faults:
+            self.retry_quarantine()
+        if (haul := self._refused) is None:
+            return
+
+        def write() -> None:
+            with self._store.rehearsal():
+                self._store.add_readings(haul.rows)
+                for node, kind, plaintext in haul.puzzles:
+                    self._store.quarantine(node, kind, plaintext, utc)
+                for node in {link.route.node for link, _ in haul.statuses} & self._fleet.nodes.keys():
+                    if (health := self._fleet.nodes[node]).report:
+                        self._store.add_status(node, replace(health), utc)
+                        self._store.save_health(node, health)
+
+        if self._write(write, "commit"):
+            self._refused = None
 
     def sweep(self, retention: Retention, utc: int) -> bool:
         """Remove some of what is too old or too much. Return True if more is left."""
@@ -85,7 +115,7 @@ class Ledger:
 
         if self.failing:
             self._store.empty_the_log()
-        if not self._write(write):
+        if not self._write(write, "sweep"):
             return False
         self._fleet.expired_readings += swept.readings
         return swept.unfinished
@@ -100,19 +130,24 @@ class Ledger:
                     self._store.add_readings([decode_row(node, message, received) for message in readings])
                     self._store.release(place)
 
-        self._write(write)
+        self._write(write, "quarantine")
 
-    def _write(self, write: Callable[[], None]) -> bool:
+    def _write(self, write: Callable[[], None], kind: str) -> bool:
         self.writes += 1
         try:
             with self._store.transaction():
                 write()
         except sqlite3.Error as error:
-            if not self.failing:
+            if is_damage(error) and not self.damaged:
+                log.error("the store is damaged: %s; nodes keep their readings (hint: %s)", error, SALVAGE)
+                self.damaged = True
+            elif not self.failing:
                 log.error("cannot write to the store: %s; nodes keep their readings until it works again", error)
             self.failing = True
             self.failures += 1
+            self._faults.add(kind)
             return False
+        self._faults.discard(kind)
         return True
 
     def _add_status(self, link: Link, message: list[Any], now: float, utc: int) -> None:

@@ -20,8 +20,9 @@ _MISSED_STATUSES, _SLACK_MS = 3, 3_000
 
 def overview(site: Site, utc: int) -> dict[str, Any]:
     storage = storage_of(site)
-    with closing(storage.keystore()) as keystore, closing(storage.reader()) as store:
+    with closing(storage.keystore(reading=True)) as keystore, closing(storage.reader()) as store:
         keys, healths, quarantined, heartbeat = keystore.keys(), store.health(), store.quarantined(), store.heartbeat()
+        store.look_for_lost_readings()
     running = bool(gateways := storage.gateways())
     return {
         "time": format_instant(utc),
@@ -35,6 +36,7 @@ def overview(site: Site, utc: int) -> dict[str, Any]:
             _node(name, Enrolment.of(key), healths.get(name, NodeHealth()), quarantined.get(name, 0), utc)
             for name, key in keys.items()
         ],
+        "damage": [f"{part.damage.database}: {text}" for part in (keystore, store) for text in part.damage.found],
     }
 
 
@@ -49,7 +51,7 @@ def stored_nodes(store: StoreReader, utc: int) -> list[dict[str, Any]]:
 
 
 def is_storing(heartbeat: int | None, utc: int) -> bool:
-    return heartbeat is not None and utc - heartbeat < _HEARTBEAT_PATIENCE_MS
+    return heartbeat is not None and abs(utc - heartbeat) < _HEARTBEAT_PATIENCE_MS
 
 
 def _node(name: str, key: Enrolment, health: NodeHealth, quarantined: int, utc: int) -> dict[str, Any]:

@@ -46,7 +46,8 @@ def run_gateway(site: Site, settings: GatewaySettings, stop: threading.Event) ->
         def trouble() -> str:
             problems = {
                 f"not subscribed at the broker: {connection.trouble or 'connecting'}": not connection.subscribed,
-                "the store cannot be written": intake.ledger.failing,
+                "the store is damaged": intake.ledger.damaged,
+                "the store cannot be written": intake.ledger.failing and not intake.ledger.damaged,
                 "the keystore cannot be read": intake.keystore_failing,
                 "the gateway is stalled": clock.now() - last_turn > _STALL,
             }

@@ -9,7 +9,7 @@ from pathlib import Path
 from asconlink_common import settings
 from asconlink_common.address import Address, parse_address
 from asconlink_common.disk import write_private
-from asconlink_common.errors import BadInput
+from asconlink_common.errors import BadInput, Failure
 from asconlink_common.login import Login
 from asconlink_common.protocol.topics import DEFAULT_PREFIX, GATEWAY, parse_prefix
 from asconlink_common.settings import parse_flag, parse_size, parse_text, setting, to_toml
@@ -58,6 +58,9 @@ class Site:
         self.bundles_folder = folder / "bundles"
         self.ca_file, self.ca_key_file = folder / "ca.crt", folder / "ca.key"
         self.dashboard_file, self.forward_file = folder / "dashboard.toml", folder / "forward.toml"
+        self.retired_keys_file = folder / "retired-keys"
+        self.backup_note = folder / "keys-from-backup"  # while it is there, later revocations are unknown
+        self.restoring_folder = folder / "restoring"  # it is there while `restore` puts files in their places
         self.parts = (
             *(self.settings_file, self.keystore_file, self.store_file),
             *(self.broker_folder, self.bundles_folder, self.ca_file, self.ca_key_file),
@@ -68,10 +71,19 @@ class Site:
         site = cls(folder)
         if folder.is_file():
             raise BadInput(f"{folder} is a file, not a site", "name the folder that asconlink init made")
+        site.check_not_restoring()
         if not (site.settings_file.exists() or site.store_file.exists()):
             cause = f"it has no {site.settings_file.name}" if folder.is_dir() else "there is no such folder"
             raise BadInput(f"{folder} is not a site: {cause}", f"create one with asconlink init {folder}")
         return site
+
+    def check_not_restoring(self) -> None:
+        if self.restoring_folder.exists():
+            raise Failure(f"a restore of {self.folder} is not finished", "if it was cut short, run it again")
+
+    def cursor_files(self) -> list[Path]:
+        """How far `forward` has come, for each broker."""
+        return sorted(self.folder.glob("forward-*.cursor"))
 
     def remove_parts(self) -> None:
         """Undo a site that could not be made whole."""

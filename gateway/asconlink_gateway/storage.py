@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, ExitStack, closing, contextmanage
 from pathlib import Path
 from typing import Protocol
 
-from asconlink_common.database import check_integrity, copy_database, open_database
+from asconlink_common.database import Damaged, check_integrity, copy_database, open_database
 from asconlink_common.disk import Anchor, is_locked, locked
 from asconlink_common.errors import Failure, missing_extra
 from asconlink_common.mqtt import Connection
@@ -16,6 +16,7 @@ from asconlink_gateway import erasure
 from asconlink_gateway.erasure import Erased
 from asconlink_gateway.keystore import KEYSTORE, Keystore
 from asconlink_gateway.queries import StoreReader
+from asconlink_gateway.retired_keys import warn_of_outdated_keys
 from asconlink_gateway.schema import STORE
 from asconlink_gateway.site import GatewaySettings, Site
 from asconlink_gateway.store import Store
@@ -50,7 +51,7 @@ class Storage(Protocol):
 
     def create(self, *, experiment: bool) -> None: ...
 
-    def keystore(self) -> Keystore: ...
+    def keystore(self, *, reading: bool = False) -> Keystore: ...
 
     def reader(self) -> StoreReader: ...
 
@@ -99,8 +100,8 @@ class Files:
         Keystore.create(self._site.keystore_file, experiment=experiment)
         Store(self._site.store_file).close()
 
-    def keystore(self) -> Keystore:
-        return Keystore(self._site.keystore_file)
+    def keystore(self, *, reading: bool = False) -> Keystore:
+        return Keystore(self._site.keystore_file, reading=reading)
 
     def reader(self) -> StoreReader:
         return StoreReader(self._site.store_file)
@@ -111,15 +112,32 @@ class Files:
         with ExitStack() as resources:
             busy = Failure(f"another gateway is already running on the site {site.folder}")
             resources.enter_context(locked(site.folder, refusal=busy))
+            site.check_not_restoring()
             keystore = resources.enter_context(closing(self.keystore()))
             if not site.store_file.exists():
                 log.warning("the store %s is missing, so a new, empty one is made", site.store_file)
-            yield _OnlyPost(site, settings.prefix, keystore, resources.enter_context(closing(Store(site.store_file))))
+            self._refuse_damaged_store()
+            store = resources.enter_context(closing(Store(site.store_file)))
+            store.watermark.take_stock()
+            keys = keystore.keys()
+            healths = {name: health for name, health in store.health().items() if name not in keystore.garbled}
+            warn_of_outdated_keys(site.retired_keys_file, keys, healths)
+            yield _OnlyPost(site, settings.prefix, keystore, store)
+
+    def _refuse_damaged_store(self) -> None:
+        """Before it is opened for writing. Even a writer that refuses it copies the log into it as it closes."""
+        try:
+            self.reader().close()
+        except Damaged:
+            raise
+        except Failure:
+            pass  # a writer may yet open it, and else says why not
 
     def gateways(self) -> int:
         return int(is_locked(self._site.folder))
 
     def erase(self, node: str, kind: str | None, source: str | None) -> Erased:
+        self._refuse_damaged_store()
         with closing(open_database(self._site.store_file, STORE)) as database:
             database.execute("PRAGMA busy_timeout = 30000")
             erased = erasure.delete(database, str(self._site.store_file), node, kind, source)
@@ -153,3 +171,4 @@ class _OnlyPost:
     def confirm_writes(self) -> None:
         for anchor in self._anchors:
             anchor.check()
+        self.store.watermark.advance()

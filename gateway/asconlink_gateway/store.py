@@ -5,7 +5,7 @@ import json
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cache, reduce
 from operator import iadd
 from pathlib import Path
@@ -30,6 +30,13 @@ class Store(StoreReader):
 
     def transaction(self) -> AbstractContextManager[None]:
         return transaction(self._database)
+
+    @contextmanager
+    def rehearsal(self) -> Iterator[None]:
+        """Take the block's writes back. It only shows whether they can be made."""
+        self._database.execute("SAVEPOINT rehearsal")
+        yield
+        self._database.execute("ROLLBACK TO rehearsal")
 
     def add_readings(self, rows: Sequence[Row]) -> Counter[tuple[str, str]]:
         """Return how many of them were new, by node and kind."""

@@ -7,10 +7,21 @@ from operator import itemgetter
 from typing import Any, TextIO
 from xml.sax.saxutils import escape
 
+from asconlink_common.readings import FIELDS
 from asconlink_common.times import parse_instant
+from asconlink_gateway.damage import Damage
 
 # A longer silence is not drawn as a straight line.
 _NEW_SEGMENT_MS = 600_000
+
+
+def is_on_earth(location: Mapping[str, Any], damage: Damage) -> bool:
+    """A store may hold positions that are not, which its gateway did not check. No map should get those."""
+    limits = FIELDS["location"]
+    if all(limits[name].low <= location[name] <= limits[name].high for name in ("lat", "lon")):
+        return True
+    damage.warn(f"the location {location['id']} of {location['node']} is impossible, and is left off maps and tracks")
+    return False
 
 
 def write_gpx(locations: Iterable[Mapping[str, Any]], _columns: Sequence[str], out: TextIO) -> int:

@@ -44,9 +44,15 @@ def latest_positions() -> list[dict[str, Any]]:
     utc, limit = context.now(), context.settings().current_for
     found = context.lookups().newest_of_each("location", utc)
     for position in found:
-        age = position["age_s"] = position["time"] and (utc - parse_instant(position["time"])) / 1000
+        age = position["age_s"] = position["time"] and (utc - _sampled(position)) / 1000
         position["current"] = position["clock"] == "gateway" and age is not None and age < limit
     return found
+
+
+def _sampled(position: dict[str, Any]) -> int:
+    """A live position was taken before it arrived, whatever its time says."""
+    time = parse_instant(position["time"])
+    return time if position["clock"] == "recorded" else min(time, parse_instant(position["received"]))
 
 
 def _page_of_nodes(name: str, entries: list[dict[str, Any]]) -> dict[str, Any]:

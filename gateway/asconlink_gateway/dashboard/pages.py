@@ -35,7 +35,7 @@ def fleet() -> dict[str, Any]:
         "time": utc,
         "storing": is_storing(store.heartbeat(), utc),
         "nodes": stored_nodes(store, utc),
-        "custom": context.lookups().newest(node, "custom", _CUSTOM_SHOWN) if node else [],
+        "custom": context.lookups().newest(str(node), "custom", _CUSTOM_SHOWN) if node else [],
     }
 
 
@@ -108,7 +108,7 @@ def performance() -> dict[str, Any]:
 def _drawn(chosen: Selection, nodes: list[str], *, all_or_none: bool = False) -> list[tuple[str, int]]:
     """Which nodes get a line, and of how many spans each."""
     if chosen.node:
-        return [(chosen.node, _SPANS)]
+        return [(str(chosen.node), _SPANS)]
     some = [] if all_or_none and len(nodes) > _NODES_DRAWN else nodes[:_NODES_DRAWN]
     return [(node, _SPANS // len(some)) for node in some]
 

@@ -6,11 +6,13 @@ reading. So the dashboard keeps its own in a temporary file. It holds no values,
 
 import logging
 import os
+import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from asconlink_common.times import INSTANTS
 from asconlink_gateway.queries import StoreReader
 from asconlink_gateway.rows import READING_COLUMNS
 from asconlink_gateway.schema import SERIES
@@ -34,10 +36,10 @@ _SET_UP = (
         for view, index in (("timed", "by_time"), ("serial", "by_series"))
     ),
 )
-_ADD = {
-    "by_time": "node, kind, coalesce(time, received), place",
-    "by_series": f"node, kind, {SERIES}, coalesce(time, received), place",
-}
+# A garbled time counts as 1970, where a lookup comes upon the row and names it.
+_AT = f"""CASE WHEN typeof(coalesce(time, received)) = 'integer'
+    AND coalesce(time, received) BETWEEN {INSTANTS[0]} AND {INSTANTS[-1]} THEN coalesce(time, received) ELSE 0 END"""
+_ADD = {"by_time": f"node, kind, {_AT}, place", "by_series": f"node, kind, {SERIES}, {_AT}, place"}
 
 
 class Timeline:
@@ -64,7 +66,8 @@ class _Index:
     def __init__(self, path: Path) -> None:
         self._path, self._log = path, Path(f"{path}-wal")
         # On a read-only disk, a store with no log is opened as one that never changes.
-        self._frozen_at = None if os.access(path.parent, os.W_OK) or self._has_log() else self._last_write()
+        self._frozen = not (os.access(path.parent, os.W_OK) or self._has_log())
+        self._written = self._last_write()
         self.store = StoreReader(path)
         self._execute = self.store.database.execute
         for statement in _SET_UP:
@@ -76,8 +79,14 @@ class _Index:
 
     def is_outdated(self) -> bool:
         """Whether the store was restored, rewritten by `erase`, or changed unseen."""
-        thawed = self._frozen_at is not None and (self._has_log() or self._last_write() != self._frozen_at)
-        return thawed or self._identify() != self._identity
+        before, self._written = self._written, self._last_write()
+        # A gateway writes through the log. With none, the file has changed only if it was copied over.
+        if self._frozen if self._has_log() else self._written != before:
+            return True
+        try:
+            return self._identify() != self._identity
+        except sqlite3.Error:
+            return True
 
     def catch_up(self) -> None:
         while self._last < (end := min(self.store.last_place(), self._last + _ROWS_PER_STEP)):

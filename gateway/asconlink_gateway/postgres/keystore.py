@@ -11,7 +11,10 @@ from asconlink_gateway.postgres.server import Server
 
 class PostgresKeystore(Keystore):
     def __init__(self, server: Server) -> None:
-        self._attach(server)
+        self._attach(server, "the keystore in PostgreSQL")
+
+    def _is_whole(self) -> bool:
+        return True  # the server answers for its own pages
 
     def _version(self) -> object:
         return self._database.execute("SELECT changes FROM site").fetchone()
@@ -31,7 +34,7 @@ class LeasedKeystore(PostgresKeystore):
 
     def keys(self) -> dict[str, NodeKey]:
         query = f"SELECT {KEY_COLUMNS} FROM nodes JOIN asconlink.leases ON node = name WHERE gateway = ? ORDER BY name"
-        return {row[0]: NodeKey(*row) for row in self._database.execute(query, [self._lease.gateway])}
+        return self._sound_keys(self._database.execute(query, [self._lease.gateway]))
 
     def _version(self) -> object:
         version = super()._version()

@@ -97,10 +97,12 @@ def create(server: Server, name: str) -> None:
     _migrate(server, 0)
 
 
-def bring_up_to_date(server: Server, name: str) -> None:
+def bring_up_to_date(server: Server, name: str, *, reading: bool = False) -> None:
     if not (version := _version(server, name)):
         raise BadInput(f"{name} holds no site", "check the address, or fill it with asconlink move")
     if version < len(_MIGRATIONS):
+        if reading:
+            raise BadInput(f"{name} has the older format version {version}", "start a gateway, which migrates it")
         with transaction(server):
             server.execute("SELECT pg_advisory_xact_lock(?)", [MIGRATING])
             _migrate(server, _version(server, name))  # another gateway may have done it meanwhile

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
+from itertools import count
 from typing import Any
 
 import psycopg
@@ -24,6 +25,7 @@ _DEFAULTS = {
     "client_encoding": "UTF8",
 }
 _RETRY_PAUSE = 0.5
+_STREAMS = count()
 
 
 class ServerError(sqlite3.OperationalError):
@@ -81,7 +83,8 @@ class Server:
 
     def stream(self, query: str, parameters: Any = None) -> Iterator[tuple[Any, ...]]:
         """In pages, from a cursor that holds no snapshot open."""
-        with self._connected() as connection, connection.cursor("stream", withhold=True) as cursor:
+        name = f"stream_{next(_STREAMS)}"
+        with self._connected() as connection, connection.cursor(name, withhold=True) as cursor:
             cursor.itersize = 1000
             yield from cursor.execute(_translate(query), parameters)
 

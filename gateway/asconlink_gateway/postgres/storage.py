@@ -29,9 +29,9 @@ class Postgres:
     def __str__(self) -> str:
         return self._name
 
-    def _connect(self, part: str, **settings: str) -> Server:
+    def _connect(self, part: str, *, reading: bool = False, **settings: str) -> Server:
         with self._reaching(server := Server(self._address, part, **settings)):
-            schema.bring_up_to_date(server, self._name)
+            schema.bring_up_to_date(server, self._name, reading=reading)
             server.execute(f"SELECT FROM {part}.nodes LIMIT 0")  # a search path would hide that a right is lacking
         return server
 
@@ -54,25 +54,25 @@ class Postgres:
             return keys["nodes"], dict(transfer.into_postgres(site.store_file, transfer.READINGS, server))["readings"]
 
     def copy_keys(self, path: Path) -> None:
-        with closing(self._connect(schema.KEYS)) as server:
+        with closing(self._connect(schema.KEYS, reading=True)) as server:
             transfer.into_file(server, transfer.KEYS, path)
 
     def copy_store(self, path: Path) -> None:
-        with closing(self._connect(schema.STORE)) as server:
+        with closing(self._connect(schema.STORE, reading=True)) as server:
             transfer.into_file(server, transfer.READINGS, path)
 
-    def keystore(self) -> PostgresKeystore:
-        return PostgresKeystore(self._connect(schema.KEYS))
+    def keystore(self, *, reading: bool = False) -> PostgresKeystore:
+        return PostgresKeystore(self._connect(schema.KEYS, reading=reading))
 
     def reader(self) -> PostgresReader:
-        return PostgresReader(self._connect(schema.STORE))
+        return PostgresReader(self._connect(schema.STORE, reading=True))
 
     @contextmanager
     def post(self, settings: GatewaySettings) -> Iterator["SharedPost"]:
         _check_settings(settings)
         with ExitStack() as resources:
             keys, readings = (
-                resources.enter_context(closing(self._connect(part, **_GATEWAY_LIMITS)))
+                resources.enter_context(closing(self._connect(part, reading=False, **_GATEWAY_LIMITS)))
                 for part in (schema.KEYS, schema.STORE)
             )
             resources.callback((lease := Lease(keys)).end)
@@ -80,7 +80,7 @@ class Postgres:
             yield SharedPost(settings.prefix, lease, keystore, store)
 
     def gateways(self) -> int:
-        with closing(self._connect(schema.STORE)) as server:
+        with closing(self._connect(schema.STORE, reading=True)) as server:
             return int(server.execute("SELECT count(*) FROM gateways WHERE expires > now()").fetchall()[0][0])
 
     def erase(self, node: str, kind: str | None, source: str | None) -> Erased:
@@ -90,7 +90,7 @@ class Postgres:
         return erased
 
     def check(self) -> None:
-        with closing(self._connect(schema.STORE)) as server:
+        with closing(self._connect(schema.STORE, reading=True)) as server:
             if server.execute("SHOW fsync").fetchone() == ("off",):
                 raise Failure(f"{self} does not flush, so a power cut can lose acknowledged readings", "set fsync = on")
 

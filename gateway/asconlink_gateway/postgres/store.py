@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from asconlink_common.database import transaction
+from asconlink_gateway.damage import Damage
 from asconlink_gateway.postgres.schema import ADDING, SWEEPING
 from asconlink_gateway.postgres.server import Server, ServerError
 from asconlink_gateway.queries import Selection, StoreReader
@@ -31,7 +32,7 @@ class PostgresReader(StoreReader):
     _database: Server
 
     def __init__(self, server: Server) -> None:
-        self._database = server
+        self._database, self.damage = server, Damage("the store in PostgreSQL")
 
     def last_place(self) -> int:
         """Gateways commit out of order, so it waits for those that may hold a lower place. None waits for it."""
@@ -50,8 +51,12 @@ class PostgresReader(StoreReader):
     def _select(
         self, table: str, columns: Sequence[str], selection: Selection, time: str, first: str = ""
     ) -> Iterator[tuple[Any, ...]]:
-        query = f"SELECT {', '.join(columns)} FROM {table} WHERE {selection.where(time)} ORDER BY {first}{time}, place"
-        return self._database.stream(query, selection._asdict())
+        where, parameters = selection.where(time)
+        query = f"SELECT place, {', '.join(columns)} FROM {table} WHERE {where} ORDER BY {first}{time}, place"
+        return self._database.stream(query, parameters)
+
+    def look_for_lost_readings(self) -> None:
+        """The server answers for its own log."""
 
 
 class PostgresStore(PostgresReader, Store):

@@ -24,7 +24,7 @@ READINGS = Part(STORE, schema.STORE, ("readings", "quarantine", "statuses", "tra
 
 def into_postgres(path: Path, part: Part, server: Server) -> Iterator[tuple[str, int]]:
     """Inside the caller's transaction. Give each table's name and its number of rows."""
-    with closing(open_database(path, part.file)) as file:
+    with closing(open_database(path, part.file, reading_suffices=True)) as file:
         for table, columns in _tables(file, part):
             name = f"{part.schema}.{table}"
             server.copy_in(name, columns, file.execute(f"SELECT {', '.join(columns)} FROM {table}"))
