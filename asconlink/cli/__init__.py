@@ -15,12 +15,14 @@ from typing import NoReturn
 
 import click
 
+from asconlink.cli._repeats import warn_of_repeats
+from asconlink_common.database import RESTORE, is_damage
 from asconlink_common.errors import BadInput, Failure, reason, unknown
 from asconlink_common.version import VERSION
 
 COMMANDS = (
     *("demo", "init", "enroll", "broker", "gateway", "node", "read", "export", "dashboard", "forward"),
-    *("status", "rotate", "revoke", "set-suite", "erase", "backup", "move", "doctor", "bench"),
+    *("status", "rotate", "revoke", "set-suite", "erase", "backup", "restore", "move", "doctor", "bench"),
 )
 
 
@@ -35,6 +37,14 @@ class _LazyGroup(click.Group):
             raise unknown("command", cmd_name, COMMANDS)
         command: click.Command = importlib.import_module(f"{__name__}.{cmd_name.replace('-', '_')}").command
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, arguments = super().resolve_command(ctx, args)
+        if command:
+            warn_of_repeats(command, arguments, ctx)
+        return name, command, arguments
 
     def invoke(self, ctx: click.Context) -> None:
         try:
@@ -85,7 +95,8 @@ def main() -> None:
         _discard_output()
         _exit(Failure(f"{error.filename}: {reason(error)}" if error.filename else reason(error)))
     except sqlite3.Error as error:
-        _exit(Failure(f"the database failed: {error}"))
+        damaged = Failure(f"a database is damaged: {error}", f"asconlink doctor says which; {RESTORE}")
+        _exit(damaged if is_damage(error) else Failure(f"the database failed: {error}"))
 
 
 def _discard_output() -> None:

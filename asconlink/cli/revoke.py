@@ -12,7 +12,7 @@ from asconlink_gateway.site import Site
 @click.argument("site", type=PATH)
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
 def command(site: Path, names: tuple[str, ...]) -> None:
-    """Destroy the secret and the broker login of each NAME, with no restart. Its readings stay."""
+    """Destroy the secret, the bundle and the broker login of each NAME, with no restart. Its readings stay."""
     revoked, already = revoke(Site.existing(site), names)
     for key in already:
         logging.info("%s was revoked already", key.name)

@@ -7,11 +7,15 @@ from pathlib import Path
 from asconlink_common.database import failing_as
 from asconlink_common.disk import sync, write_private
 from asconlink_common.errors import BadInput, reason
-from asconlink_deploy.enrolment import editing_keys
+from asconlink_deploy.enrolment import holding_keys_still
 from asconlink_gateway.site import Site
 from asconlink_gateway.storage import storage_of
 
 _UNFINISHED_STORE = "store.partial"
+BACKUP_NOTE = """\
+The keys in this folder come from a backup, so they let in any node that was revoked or replaced after it was taken.
+If you run a site on them, repeat those changes, and then delete this file. Until then, asconlink doctor warns.
+"""
 
 
 def back_up(site: Site, folder: Path) -> None:
@@ -32,6 +36,9 @@ def back_up(site: Site, folder: Path) -> None:
         for leftover in (
             copy.dashboard_file,
             copy.forward_file,
+            copy.retired_keys_file,
+            copy.backup_note,
+            *copy.cursor_files(),
             *folder.glob(f"{_UNFINISHED_STORE}*"),
             *folder.glob("*-journal"),
         ):
@@ -42,9 +49,15 @@ def back_up(site: Site, folder: Path) -> None:
 def _copy(site: Site, copy: Site) -> None:
     """Until the store and the settings have their names, no command takes a half-made copy for a site."""
     storage = storage_of(site)
+    # Before the store: a cursor that lags only repeats readings, and one that leads could skip some.
+    for cursor in site.cursor_files():
+        _copy_durably(cursor, copy.folder / cursor.name)
     storage.copy_store(copy.folder / _UNFINISHED_STORE)
-    with editing_keys(site):  # so that the keystore, the passwords and the bundles agree
+    with holding_keys_still(site):  # so that the keystore, the passwords and the bundles agree
         storage.copy_keys(copy.keystore_file)
+        write_private(copy.backup_note, BACKUP_NOTE)
+        if site.retired_keys_file.exists():
+            _copy_durably(site.retired_keys_file, copy.retired_keys_file)
         for part in (site.broker_folder, site.bundles_folder):
             if part.exists():
                 shutil.copytree(part, copy.folder / part.name, copy_function=_copy_durably)
@@ -59,8 +72,9 @@ def _copy(site: Site, copy: Site) -> None:
         _copy_durably(site.settings_file, copy.settings_file)
     if os.geteuid() == 0:  # restored with `cp -p`, the files must be the gateway's again
         for path in (copy.folder, *copy.folder.rglob("*")):
-            if (original := site.folder / path.relative_to(copy.folder)).exists():
-                os.chown(path, original.stat().st_uid, original.stat().st_gid, follow_symlinks=False)
+            original = site.folder / path.relative_to(copy.folder)
+            owner = (original if original.exists() else site.folder).stat()
+            os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
     sync(copy.folder)
 
 

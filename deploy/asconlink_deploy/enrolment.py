@@ -10,13 +10,14 @@ from asconlink_broker.passwords import new_password, set_passwords
 from asconlink_common.bundle import Bundle
 from asconlink_common.ciphers import DEFAULT_SUITE, PROFILES, SUITES, UNPROTECTED_SUITE
 from asconlink_common.clock import Clock
-from asconlink_common.database import failing_as
-from asconlink_common.disk import locked, restored_on_failure
+from asconlink_common.database import RESTORE, failing_as
+from asconlink_common.disk import locked, restored_on_failure, sync
 from asconlink_common.errors import BadInput, Failure, unknown
 from asconlink_common.protocol.limits import SECRET_SIZE
 from asconlink_common.protocol.topics import parse_node_name
 from asconlink_gateway.keys import NodeKey
 from asconlink_gateway.keystore import Keystore
+from asconlink_gateway.retired_keys import REPLACED, REVOKED, ROTATED, retire
 from asconlink_gateway.site import Site
 from asconlink_gateway.storage import storage_of
 
@@ -27,11 +28,19 @@ class Changes(NamedTuple):
 
 
 @contextmanager
-def editing_keys(site: Site) -> Iterator[Keystore]:
-    """The keystore, for one key command at a time. The gateway holds the lock of the site's own folder."""
+def holding_keys_still(site: Site) -> Iterator[None]:
+    """One key command runs at a time. The gateway holds the lock of the site's own folder."""
     site.bundles_folder.mkdir(mode=0o700, exist_ok=True)
-    with locked(site.bundles_folder), closing(storage_of(site).keystore()) as keystore:
-        yield keystore
+    with locked(site.bundles_folder):
+        yield
+
+
+@contextmanager
+def editing_keys(site: Site) -> Iterator[Keystore]:
+    with holding_keys_still(site):
+        site.check_not_restoring()
+        with closing(storage_of(site).keystore()) as keystore:
+            yield keystore
 
 
 def check_suite(suite: str, *, experiment: bool) -> None:
@@ -88,6 +97,7 @@ def enroll(
                 # A login under another name is not ours to manage: `revoke` could not withdraw it.
                 set_passwords(passwords_file, {b.node: None if username else b.password for b in bundles})
                 keystore.put(result.changed)
+            retire(site.retired_keys_file, [known[k.name] for k in result.changed if k.name in known], REPLACED)
     return result
 
 
@@ -104,21 +114,39 @@ def rotate(site: Site, names: Sequence[str] | None, older_than: float = 0) -> Ch
         ]
         result = Changes([key for key in due if not key.next_secret], [key for key in due if key.next_secret])
         keystore.stage({key.name: secrets.token_bytes(SECRET_SIZE) for key in result.changed})
+        retire(site.retired_keys_file, result.changed, ROTATED)
+        if names is None:
+            keystore.damage.raise_if_any(f"{len(result.changed)} other nodes are rotating; see asconlink doctor")
     return result
 
 
 def revoke(site: Site, names: Sequence[str]) -> Changes:
     with editing_keys(site) as keystore:
-        keys, now = _known(keystore.keys(), names), Clock().utc()
+        known, now = keystore.keys(), Clock().utc()
+        garbled = {name: NodeKey(name, DEFAULT_SUITE, secret=b"unknown") for name in keystore.garbled}
+        keys = _known(garbled | known, names)
         result = Changes([key for key in keys if not key.revoked], [key for key in keys if key.revoked])
         # The keystore comes first: it is what shuts a node out.
         with failing_as(f"NOT revoked, since the keystore of {site.folder} cannot be written"):
             keystore.put(NodeKey(key.name, key.suite, secret=None, since=now) for key in result.changed)
+        if any(not key.revoked for name, key in keystore.keys().items() if name in names):
+            raise Failure(f"NOT revoked, since the keystore of {site.folder} is damaged", RESTORE)
+        retire(site.retired_keys_file, result.changed, REVOKED)
+        with failing_as(f"revoked at the gateway, but the login stays, and the secret in {site.bundles_folder}"):
+            _remove_bundles(site, names)
         if not site.broker_folder.is_dir():
             raise Failure("revoked at the gateways, but the login stays", "run it again where init made the site")
         with failing_as(f"revoked at the gateway, but the login stays in {site.broker_folder}"):
             set_passwords(BrokerFolder(site.broker_folder).passwords_file, dict.fromkeys(names))
     return result
+
+
+def _remove_bundles(site: Site, names: Sequence[str]) -> None:
+    """With the hidden drafts and spares that a key command leaves if it is killed."""
+    for bundle in map(site.bundle_file, names):
+        for path in (bundle, *site.bundles_folder.glob(f".{bundle.name}.*")):
+            path.unlink(missing_ok=True)
+    sync(site.bundles_folder)
 
 
 def set_suite(site: Site, suite: str, names: Sequence[str]) -> Changes:

@@ -7,7 +7,7 @@ from asconlink_common.disk import locked, sync, write_private
 from asconlink_common.errors import BadInput, Failure
 from asconlink_deploy.enrolment import editing_keys
 from asconlink_gateway.site import Site
-from asconlink_gateway.storage import needing_postgres
+from asconlink_gateway.storage import Files, needing_postgres
 
 
 class Moved(NamedTuple):
@@ -23,6 +23,7 @@ def move(site: Site, address: str) -> Moved:
         raise BadInput(f"{site.folder} is in PostgreSQL already", "to change servers, take a backup and move that")
     with locked(site.folder, refusal=Failure(f"a gateway is running on {site.folder}", "stop it first")):
         with editing_keys(site):
+            Files(site).check()  # a broken table can lack rows, and give no error
             nodes, readings = Postgres(address).take_over(site)
             write_private(site.settings_file, site.settings_text(postgres=address))
         # Under their old names, they would pass for the site's data.

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -62,6 +63,7 @@ def test_after_the_store_is_restored_a_replayed_capture_adds_nothing_and_the_nod
     assert numbers(exported(lab.site.folder)) == list(range(10))
     assert send(lab, tmp_path / "log.jsonl", 30).process.wait(60) == 0
     assert numbers(exported(lab.site.folder)) == list(range(30))
+    assert "ok    databases" in asconlink("doctor", lab.site.folder).stdout
 
 
 def test_a_whole_site_is_restored_and_its_revocations_repeated(lab, tmp_path):
@@ -75,6 +77,28 @@ def test_a_whole_site_is_restored_and_its_revocations_repeated(lab, tmp_path):
     assert send(lab, tmp_path / "log.jsonl", 20).process.wait(60) == 0
     assert numbers(exported(lab.site.folder)) == list(range(20))
     assert node_status(lab.site.folder, "pi-07")["state"] == "revoked"
+
+
+def test_restore_keeps_a_stolen_node_out_beside_a_running_broker(lab, tmp_path):
+    assert send(lab, tmp_path / "log.jsonl", 10).process.wait(60) == 0
+    follow("Take a backup", tmp_path)
+    stolen = shutil.copy(lab.site.bundle_file("pi-07"), tmp_path / "stolen.toml")
+    revoke(lab.site, ["pi-07"])
+    enroll(lab.site, ["pi"], replace=True)
+    lab.stop("broker")  # so that the new login is surely in force
+    lab.start_broker()
+    assert send(lab, tmp_path / "log.jsonl", 30).process.wait(60) == 0
+    assert "a gateway is running" in refusal("restore", tmp_path / "backup", lab.site.folder, status=1)
+    lab.kill("gateway")
+    follow("Restore", tmp_path)
+    assert numbers(exported(lab.site.folder)) == list(range(10))
+    assert numbers(exported(lab.site.folder / "before-restore-1")) == list(range(30))
+    lab.start_gateway()
+    lab.wait_until_healthy()
+    assert send(lab, tmp_path / "log.jsonl", 20).process.wait(60) == 0
+    assert numbers(exported(lab.site.folder)) == list(range(20))
+    assert "FAIL  login" in asconlink("doctor", stolen, status=1).stdout
+    assert "ok    databases" in asconlink("doctor", lab.site.folder).stdout
 
 
 def test_it_overwrites_nothing_and_leaves_no_half_copy(new_lab, tmp_path):

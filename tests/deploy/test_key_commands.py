@@ -42,7 +42,8 @@ def test_a_node_s_life_with_no_restart_and_no_secret_in_any_output(lab, tmp_path
     def run(*arguments):
         done = asconlink(*arguments)
         outputs.extend([done.stdout, done.stderr])
-        secrets.update(keys(lab.site)["pi"].secrets, [Bundle.load(lab.site.bundle_file("pi")).password.encode()])
+        if arguments[0] != "revoke":  # which destroys both
+            secrets.update(keys(lab.site)["pi"].secrets, [Bundle.load(lab.site.bundle_file("pi")).password.encode()])
 
     run("enroll", site, "pi")
     first = lab.start_node("pi", *BUSY)

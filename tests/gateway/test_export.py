@@ -43,6 +43,9 @@ def test_a_reading_is_one_flat_object_with_only_what_was_measured(site):
     [
         (["--node", "roof"], ["weather", "custom"]),
         (["--kind", "location"], ["location"]),
+        (["--node", "roof", "--node", "van"], ["location", "weather", "custom"]),
+        (["--kind", "custom", "--kind", "location"], ["location", "custom"]),
+        (["--kind", "status", "--kind", "location", "--node", "van"], ["location", "status"]),
         (["--since", "2024-06-09T14:40+02:00"], ["weather", "custom"]),
         (["--since", "2024-06-09", "--until", "2024-06-09T12:40:00Z"], ["location"]),
         (["--node", "nobody"], []),
@@ -58,6 +61,7 @@ def test_csv_has_empty_cells_for_absent_values_and_keeps_formulas_as_text(site):
         io.StringIO(asconlink("export", site, "--format", "csv", env={"PYTHONIOENCODING": "ascii"}).stdout)
     )
     assert (fix["lat"], fix["temperature_c"]) == ("-45.8775672", "")
+    assert (fix["time"], weather["time"]) == ("2024-06-09T11:40:00.001Z", "2024-06-09T12:40:00.000Z")
     assert (weather["temperature_c"], weather["source"]) == ("0.0", "'=1+1")
     assert json.loads(custom["data"]) == {"door": "auf, öfter", "n": [1]}
 
@@ -104,3 +108,20 @@ def test_a_site_that_cannot_be_written_still_exports(site, world, monkeypatch):
     monkeypatch.setattr("os.access", lambda path, mode: False)  # no mode bit would stop root
     assert len(world.readings()) == 3
     assert [path.name for path in site.glob("store.db*")] == ["store.db"]
+
+
+def test_a_repeated_option_never_loses_a_value_silently(site):
+    done = asconlink("export", site, "--format=csv", "--format", "jsonl", "--since=2020-01-01", "--since=2020-01-01")
+    assert (len(json_lines(done.stdout)), done.stderr) == (
+        3,
+        "warning: --format takes one value, so only the last one counts\n",
+    )
+    assert "nothing was erased" in refusal("erase", site, "--node", "roof", "--node", "van")
+    assert len(exported(site)) == 3
+
+
+@pytest.mark.parametrize("form", ["gpx", "geojson", "jsonl", "csv"])
+def test_an_impossible_position_reaches_no_map(site, world, form):
+    world.gateway.store.database.execute("UPDATE readings SET lat = 109951 WHERE kind = 'location'")
+    done, is_map = asconlink("export", site, "--format", form), form in ("gpx", "geojson")
+    assert ("109951" in done.stdout, "of van is impossible" in done.stderr) == (not is_map, is_map)

@@ -1,18 +1,21 @@
 """The checks of a site, on the gateway's host."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 
 from asconlink_broker.folder import KEY, PASSWORDS
 from asconlink_common.address import Address
+from asconlink_common.ciphers import SUITES
 from asconlink_common.clock import Clock
+from asconlink_common.database import failing_as
 from asconlink_common.errors import Failure
 from asconlink_common.protocol.topics import GATEWAY, Route
 from asconlink_deploy.doctor import files
 from asconlink_deploy.doctor.findings import Caution, Finding, check, until_one_fails
 from asconlink_deploy.doctor.visit import Visit
-from asconlink_gateway.overview import overview
+from asconlink_gateway.overview import is_storing
+from asconlink_gateway.retired_keys import outdated_keys
 from asconlink_gateway.site import Site
 from asconlink_gateway.storage import storage_of
 
@@ -29,7 +32,7 @@ def examine_site(folder: Path, broker: Address | None) -> Iterator[Finding]:
     ]
     yield check("file modes", lambda: files.modes(private))
     yield check("disk", lambda: files.space(folder, "free some space, or set retention_size in gateway.toml"))
-    yield check("databases", lambda: _databases(site))
+    yield check("databases", lambda: _in_databases(_databases, site))
 
     # No node may have the gateway's name, so this publication disturbs none.
     every, unused = Route(settings.prefix, "+"), Route(settings.prefix, GATEWAY)
@@ -40,21 +43,45 @@ def examine_site(folder: Path, broker: Address | None) -> Iterator[Finding]:
             "ACL": lambda: visit.exchange(every.up, unused.down, b""),
         }
         yield from until_one_fails(steps)
-    yield check("gateway", lambda: _gateway(site))
+    yield check("gateway", lambda: _in_databases(_gateway, site))
 
 
 def _databases(site: Site) -> str:
-    storage_of(site).check()
-    nodes = overview(site, Clock().utc())["nodes"]
-    if cloned := [node["node"] for node in nodes if node["clone_alarm"]]:
+    storage = storage_of(site)
+    storage.check()
+    with closing(storage.keystore(reading=True)) as keystore, closing(storage.reader()) as store:
+        keystore.damage.quiet = store.damage.quiet = True
+        store.read_every_row()
+        # The store first: read later, it could have seen a key command that the keys have not.
+        healths, keys, utc = store.health(), keystore.keys(), Clock().utc()
+    keystore.damage.raise_if_any("enrol that node again, or run asconlink restore")
+    if outdated := outdated_keys(site.retired_keys_file, keys, healths):
+        changes = ", ".join(f"{name} was {change}" for name, change in outdated.items())
+        raise Failure(f"the keystore is older than the site: {changes}", "revoke each, or run enroll --replace")
+    store.damage.raise_if_any("export gives all the rest; asconlink restore replaces the store")
+    if strange := [name for name, key in keys.items() if key.suite not in SUITES and not key.revoked]:
+        raise Failure(f"the suite of {', '.join(strange)} is garbled or too new", "run set-suite, or upgrade")
+    if cloned := [name for name in keys if name in healths and healths[name].is_cloned(utc)]:
         raise Caution(f"clone alarm for {', '.join(cloned)}", "run enroll --replace, and give each board its own name")
-    return f"the keystore and the store are whole, with {len(nodes)} nodes"
+    if site.backup_note.exists():
+        raise Caution(
+            "the keys come from a backup, and let in any node that was revoked since",
+            f"repeat those revocations, and then delete {site.backup_note}",
+        )
+    return f"the keystore and the store are whole, with {len(keys)} nodes"
+
+
+def _in_databases(examine: Callable[[Site], str], site: Site) -> str:
+    with failing_as("a database cannot be read"):
+        return examine(site)
 
 
 def _gateway(site: Site) -> str:
-    gateway = overview(site, Clock().utc())["gateway"]
-    if not gateway["running"]:
+    storage = storage_of(site)
+    if not storage.gateways():
         raise Failure("no gateway is listening: none runs on this site", f"start asconlink gateway {site.folder}")
-    if not gateway["storing"]:
+    with closing(storage.reader()) as store:
+        heartbeat = store.heartbeat()
+    if not is_storing(heartbeat, Clock().utc()):
         raise Failure("a gateway runs, but does not write to the store", "see its log and /healthz")
     return "it runs and writes to the store"

@@ -57,7 +57,8 @@ def test_no_secret_reaches_the_journal_or_a_command_line(host):
 def test_enrolling_and_revoking_reach_the_running_broker(host):
     broker = host.show("broker", "MainPID")
     host.run(f"asconlink enroll {SITE} pi-02")
-    doctor = f"asconlink doctor {SITE}/bundles/pi-02.toml"
+    host.run(f"cp -p {SITE}/bundles/pi-02.toml /root/pi-02.toml")  # revoke removes the site's copy
+    doctor = "asconlink doctor /root/pi-02.toml"
     wait_for(lambda: host.run(doctor, status=None).returncode == 0)
     host.run(f"asconlink revoke {SITE} pi-02")
     wait_for(lambda: "checks that failed: login" in host.run(doctor, status=None).stderr)

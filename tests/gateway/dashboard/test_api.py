@@ -236,3 +236,37 @@ def test_it_does_not_start_unguarded_beyond_loopback(world):
     assert "needs an access token" in refusal("dashboard", folder, "--http=0.0.0.0:9884")
     assert "16 or more" in refusal("dashboard", folder, env={"ASCONLINK_DASHBOARD_TOKEN": "short"})
     assert "{z}/{x}/{y}" in refusal("dashboard", folder, "--tiles=https://tiles.example/")
+
+
+@pytest.mark.parametrize("change", ["lat = 109951", "lon = NULL"])
+def test_a_bad_position_gives_way_to_the_one_before(world, get, change):
+    node = world.add_node()
+    for lat in (47, 48):
+        world.run(1)
+        node.sample(location(lat))
+    world.run(1)
+    world.gateway.store.database.execute(f"UPDATE readings SET {change} WHERE lat = 48")
+    assert [position["lat"] for position in get("/api/v1/positions")["positions"]] == [47]
+    assert get("/data/map")["tracks"] == [{"node": "pi", "points": [[47, 15]]}]
+
+
+def test_a_live_position_is_no_younger_than_its_arrival(world, get):
+    node = world.add_node()
+    world.run(1)
+    node.sample(location())
+    world.run(1)
+    arrival = world.utc()
+    world.gateway.store.database.execute("UPDATE readings SET received = ?, time = ?", [arrival, arrival + 90_000])
+    world.step(100)
+    (position,) = get("/api/v1/positions")["positions"]
+    assert (position["clock"], position["age_s"], position["current"]) == ("gateway", 100, False)
+
+
+def test_garbled_readings_end_no_page_early(world, get):
+    node = world.add_node()
+    for n in range(12):
+        node.sample(numbered(n))
+    world.run(1)
+    world.gateway.store.database.execute("UPDATE readings SET data = '{' WHERE place BETWEEN 3 AND 8")
+    pages = pages_of(get, "readings", limit=2)
+    assert [[reading["data"]["n"] for reading in page] for page in pages] == [[0, 1], [8, 9], [10, 11]]
