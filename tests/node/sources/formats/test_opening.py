@@ -136,7 +136,7 @@ def test_a_pipe_warns_at_once_and_then_rarely(caplog):
 
 def test_a_thread_that_waits_on_standard_input_does_not_spoil_the_exit():
     program = (
-        "import threading; from asconlink_node.sources import SourceSpec, open_source\n"
+        "import threading; from asconlink_node.sources.registry import SourceSpec, open_source\n"
         "samples = open_source(SourceSpec('jsonl', '-')).samples(); print(next(samples).reading.values)\n"
         "thread = threading.Thread(target=next, args=[samples], daemon=True); thread.start(); thread.join(0.05)"
     )
