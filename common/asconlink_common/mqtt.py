@@ -19,6 +19,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from asconlink_common import tls
 from asconlink_common.address import Address
+from asconlink_common.bounded_client import BoundedClient
 from asconlink_common.errors import Failure, reason
 from asconlink_common.login import Login
 from asconlink_common.protocol.limits import MAX_FRAME
@@ -33,7 +34,7 @@ _FIRST_RETRY, _LAST_RETRY = 0.25, 4
 _REFUSAL_GRACE = 3
 # One poll reads no more than this, which bounds the gateway's memory and its delay before a commit.
 _BATCH_BYTES = 512 * 1024
-_MESSAGE_COST = 32
+_MESSAGE_COST = 16
 # paho would queue without limit for a broker that has stopped reading.
 _MAX_UNWRITTEN = 20_000
 _TOPICS_PER_PACKET = 200
@@ -214,7 +215,7 @@ class Connection:
         # One byte over the limit is enough to tell that a frame is too long.
         payload = bytes(message.payload)[: MAX_FRAME + 1]
         self._inbox.append((topic, payload))
-        self._room -= _MESSAGE_COST + len(payload)
+        self._room -= _MESSAGE_COST + len(topic) + len(payload)
 
     @property
     def _refusal(self) -> str:
@@ -254,7 +255,7 @@ class Connection:
 def new_client(login: Login, protocol: MQTTProtocolVersion = MQTTv311, client_id: str = "") -> Client:
     # With a fixed client id, a clone or a half-dead connection would keep throwing this one out.
     client_id = client_id or f"{login.username or 'asconlink'}-{secrets.token_hex(4)}"
-    client = Client(CallbackAPIVersion.VERSION2, client_id, protocol=protocol, reconnect_on_failure=False)
+    client = BoundedClient(CallbackAPIVersion.VERSION2, client_id, protocol=protocol, reconnect_on_failure=False)
     if login.username:
         client.username_pw_set(login.username, login.password or None)
     if login.ca:

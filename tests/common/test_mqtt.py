@@ -2,13 +2,16 @@
 
 import socket
 import threading
+import tracemalloc
 from contextlib import closing
 
 import pytest
 
 from asconlink_common import mqtt
 from asconlink_common.address import Address
+from asconlink_common.protocol.limits import MAX_FRAME
 from support import wait_for
+from support.mqtt import header, publish
 
 ACCEPTED, REFUSED, GRANTED = b"\x20\x02\x00\x00", b"\x20\x02\x00\x05", b"\x90\x03\x00\x01\x00"
 
@@ -89,3 +92,49 @@ def test_a_network_that_is_not_up_yet_never_blocks_the_caller(connection, server
         pump(connection, lambda: "name resolution" in connection.trouble)
     with answer(connection, server, ACCEPTED, GRANTED):
         assert pump(connection, lambda: connection.subscribed)
+
+
+def test_a_huge_message_takes_no_memory_and_the_next_one_arrives(connection, server):
+    def flood():
+        line.sendall(header(0x30, 6 + (100 << 20)) + b"\0\4down")
+        for _ in range(1600):
+            line.sendall(block)
+        line.sendall(publish("down", b"next"))
+
+    block, arrived = bytes(1 << 16), []
+    with answer(connection, server, ACCEPTED, GRANTED) as line:
+        pump(connection, lambda: connection.subscribed)
+        line.setblocking(True)
+        tracemalloc.start()
+        threading.Thread(target=flood).start()
+        wait_for(lambda: arrived.extend(connection.poll(0.1)) or len(arrived) == 2)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert arrived == [("down", bytes(MAX_FRAME + 1)), ("down", b"next")]
+    assert peak < 2 << 20
+
+
+def test_a_message_with_the_longest_topic_is_not_cut_to_a_frame(connection, server):
+    topic, arrived = "t" * 65535, []
+    with answer(connection, server, ACCEPTED, GRANTED) as line:
+        line.setblocking(True)
+        threading.Thread(target=line.sendall, args=[publish(topic, bytes(1 << 20))]).start()
+        wait_for(lambda: arrived.extend(connection.poll(0.1)) or arrived)
+    assert arrived == [(topic, bytes(MAX_FRAME + 1))]
+
+
+def test_a_huge_message_on_a_slow_link_outlasts_the_keepalive(connection, server, monkeypatch):
+    monkeypatch.setattr(mqtt, "_KEEPALIVE", 1)
+    pings = bytearray()
+    with answer(connection, server, ACCEPTED, GRANTED + header(0x30, 100 << 20) + b"\0\4down") as line:
+        pump(connection, lambda: line.send(b"x") and (pings.extend(line.recv(2)) or len(pings) >= 6))
+        assert connection.subscribed
+
+
+@pytest.mark.parametrize("start", [header(0x20, 100 << 20), header(0x90, 60_000), header(0x34, 10)])
+def test_a_packet_that_no_honest_broker_sends_is_refused_by_its_header(connection, server, start, monkeypatch):
+    monkeypatch.setattr(mqtt, "_KEEPALIVE", 600)
+    with answer(connection, server, ACCEPTED, GRANTED) as line:
+        pump(connection, lambda: connection.subscribed)
+        line.sendall(start + b"\0")
+        assert pump(connection, lambda: connection.trouble) == "the connection was lost"

@@ -1,4 +1,4 @@
-"""The yardsticks: paho as its documentation shows it, in a process of its own, with nothing of ours on top."""
+"""The yardsticks: paho as its documentation shows it, in a process of its own, with only our bound on a packet."""
 
 import time
 from collections.abc import Iterator

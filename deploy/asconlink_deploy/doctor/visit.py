@@ -7,6 +7,7 @@ or that nobody heard it.
 import socket
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from paho.mqtt.client import MQTTv5, MQTTv311
@@ -18,6 +19,7 @@ from asconlink_common.address import Address
 from asconlink_common.errors import Failure, reason
 from asconlink_common.login import Login
 from asconlink_common.mqtt import is_login_refusal, new_client
+from asconlink_common.protocol.limits import MAX_FRAME
 from asconlink_deploy.doctor.findings import Caution
 
 _PATIENCE = 4.0
@@ -86,7 +88,9 @@ class Visit:
         client = self._client
         client.on_connect = client.on_publish = self._note_code
         client.on_subscribe = lambda _client, _data, _id, codes, _properties: self._codes.extend(codes)
-        client.on_message = lambda _client, _data, message: self._payloads.append(bytes(message.payload))
+        client.on_message = lambda _client, _data, message: self._payloads.append(
+            bytes(message.payload[: MAX_FRAME + 1])
+        )
         try:
             client.connect(*self._address)
         except OSError as error:
@@ -102,7 +106,8 @@ class Visit:
         return self._codes.pop(0) if self._wait(lambda: self._codes, time.monotonic() + _PATIENCE) else None
 
     def _wait(self, arrived: Callable[[], object], deadline: float) -> bool:
-        while not arrived() and time.monotonic() < deadline:
-            if self._client.loop(0.1) != MQTTErrorCode.MQTT_ERR_SUCCESS:
-                break
+        with suppress(Exception):  # the broker is untrusted, and paho lets some errors of its parser through
+            while not arrived() and time.monotonic() < deadline:
+                if self._client.loop(0.1) != MQTTErrorCode.MQTT_ERR_SUCCESS:
+                    break
         return bool(arrived())

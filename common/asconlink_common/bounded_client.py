@@ -1,0 +1,55 @@
+"""paho's client, with a bound on the memory that one packet from the broker can take.
+
+paho buffers a whole packet, of up to 256 MiB, and copies it twice before any callback runs. It has no setting for
+that, and MQTT 3.1.1 cannot tell the broker of a limit. So this module overrides the one private method through which
+paho reads, over TLS too. Nothing else of ours may touch paho's internals.
+"""
+
+from typing import Any
+
+from paho.mqtt.client import Client, MQTTv5
+from paho.mqtt.enums import MQTTErrorCode
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
+
+from asconlink_common.protocol.limits import MAX_FRAME
+
+# After the longest topic there is still room for more than a frame, so a message that was cut never passes for one.
+MAX_PACKET = 2**16 + 2 * MAX_FRAME
+# paho makes an object of several kilobytes of each byte of a SUBACK or an UNSUBACK.
+_MAX_SUBACK = 512
+_PUBLISH, _QOS_2 = 0x30, 0x04
+
+
+class BoundedClient(Client):
+    """A message over `MAX_PACKET` arrives with its topic and the start of its payload, and is garbage after that.
+
+    To hang up on it would let anyone who can publish keep us away, for good if the message is retained.
+    """
+
+    def connect(self, *address: Any, **options: Any) -> MQTTErrorCode:
+        if self.protocol == MQTTv5:  # an honest broker then keeps larger messages to itself
+            options["properties"] = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+            options["properties"].MaximumPacketSize = MAX_PACKET
+        return super().connect(*address, **options)
+
+    def _sock_recv(self, bufsize: int) -> bytes:
+        packet = self._in_packet
+        if packet["have_remaining"] and (packet["command"] != _PUBLISH or packet["remaining_length"] > MAX_PACKET):
+            if not _is_tolerable(packet["command"], packet["remaining_length"]):
+                raise ConnectionError("the broker broke the protocol")
+            del packet["packet"][MAX_PACKET:]
+            bufsize = min(bufsize, MAX_PACKET)
+            # On a slow link the answer to a ping waits behind this packet, whose bytes show just as well that it lives.
+            self._ping_t = 0
+        return Client._sock_recv(self, bufsize)
+
+
+def _is_tolerable(first_byte: int, length: int) -> bool:
+    match first_byte >> 4:
+        case PacketTypes.PUBLISH:
+            return not first_byte & _QOS_2  # we never ask for it, and paho would hoard such messages
+        case PacketTypes.SUBACK | PacketTypes.UNSUBACK:
+            return length <= _MAX_SUBACK
+        case _:
+            return length <= MAX_PACKET
