@@ -1,80 +1,87 @@
 """`/metrics` and `/healthz`."""
 
-import logging
 import socket
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from itertools import chain
+from wsgiref.types import StartResponse, WSGIEnvironment
 
-log = logging.getLogger(__name__)
+from asconlink_gateway.http_server import MOST_SLOW_READERS, serving
 
 _TEXT = "text/plain; charset=utf-8"
 _METRICS = "text/plain; version=0.0.4; charset=utf-8"
-_CHUNK, _PAUSE = 2 << 20, 0.005
+_CHUNK, _PAUSE = 1 << 19, 0.002
+# More than the slow readers that the server tolerates, and fewer than its threads, so that /healthz always finds one.
+_MOST_STREAMS = 2 * MOST_SLOW_READERS
+_THREADS = _MOST_STREAMS + 2
 
 
-@contextmanager
-def serve(listener: socket.socket, scrape: Callable[[], Iterable[bytes]], trouble: Callable[[], str]) -> Iterator[None]:
+def serve(
+    listener: socket.socket, scrape: Callable[[], Iterable[bytes]], trouble: Callable[[], str]
+) -> AbstractContextManager[None]:
     """`trouble` says why the gateway is unhealthy, or is empty."""
-
-    class Handler(BaseHTTPRequestHandler):
-        timeout, protocol_version, disable_nagle_algorithm = 10, "HTTP/1.1", True
-
-        def do_GET(self) -> None:
-            path = self.path.partition("?")[0]
-            if path == "/metrics":
-                self._answer(HTTPStatus.OK, scrape(), _METRICS)
-            elif path == "/healthz":
-                why = trouble()
-                self._answer(HTTPStatus.SERVICE_UNAVAILABLE if why else HTTPStatus.OK, [f"{why or 'ok'}\n".encode()])
-            else:
-                self._answer(HTTPStatus.NOT_FOUND, [b"asconlink gateway: see /metrics and /healthz\n"])
-
-        do_HEAD = do_GET
-
-        def _answer(self, status: HTTPStatus, pieces: Iterable[bytes], content_type: str = _TEXT) -> None:
-            """In chunks, since a large fleet's metrics take tens of megabytes."""
-            chunked = self.request_version == "HTTP/1.1"
-            self.send_response(status)
-            self.send_header("Content-Type", content_type)
-            self.send_header("Connection", "close")
-            if chunked:
-                self.send_header("Transfer-Encoding", "chunked")
-            self.end_headers()
-            for piece in chain(_gathered(pieces), [b""]) if self.command != "HEAD" else ():
-                self.wfile.write(b"%x\r\n%b\r\n" % (len(piece), piece) if chunked else piece)
-
-        def log_message(self, *_: object) -> None:
-            """A line for each scrape would drown the log."""
-
-    class Server(ThreadingHTTPServer):
-        def handle_error(self, *_: object) -> None:
-            if not isinstance(error := sys.exception(), OSError):  # a client that hangs up is no news
-                log.error("cannot answer an HTTP request: %r", error)
-
-    server = Server(("", 0), Handler, bind_and_activate=False)
-    server.socket.close()
-    server.socket = listener
-    threading.Thread(target=server.serve_forever, args=[0.25], daemon=True).start()
-    try:
-        yield
-    finally:
-        server.shutdown()
+    return serving(_Endpoints(scrape, trouble), listener, _THREADS)
 
 
-def _gathered(pieces: Iterable[bytes]) -> Iterator[bytes]:
-    """While this thread computes, the gateway's loop waits 5 ms after each system call. So it pauses between chunks."""
+class _Endpoints:
+    """A WSGI application. No answer states its length, so each is chunked for HTTP/1.1, and ends its connection."""
+
+    def __init__(self, scrape: Callable[[], Iterable[bytes]], trouble: Callable[[], str]) -> None:
+        self._scrape, self._trouble = scrape, trouble
+        # Scrapes take turns to compute, since each thread that does so slows the gateway's loop.
+        self._turn = threading.Lock()
+        self._streams = 0
+
+    def __call__(self, request: WSGIEnvironment, respond: StartResponse) -> Iterator[bytes]:
+        method, path = request["REQUEST_METHOD"], request["PATH_INFO"]
+        if method not in ("GET", "HEAD"):
+            return _line(respond, HTTPStatus.NOT_IMPLEMENTED, "only GET and HEAD are served")
+        if path == "/healthz":
+            why = self._trouble()
+            return _line(respond, HTTPStatus.SERVICE_UNAVAILABLE if why else HTTPStatus.OK, why or "ok")
+        if path != "/metrics":
+            return _line(respond, HTTPStatus.NOT_FOUND, "asconlink gateway: see /metrics and /healthz")
+        if method == "HEAD":
+            respond("200 OK", [("Content-Type", _METRICS)])
+            return iter(())
+        return self._metrics(respond)
+
+    def _metrics(self, respond: StartResponse) -> Iterator[bytes]:
+        """A large fleet's take tens of megabytes. They are streamed, which takes a thread until the client has read."""
+        with self._turn:
+            if self._streams >= _MOST_STREAMS:
+                return _line(respond, HTTPStatus.SERVICE_UNAVAILABLE, "too many scrapes at once; try again")
+            chunk = _gather(pieces := iter(self._scrape()))
+            respond("200 OK", [("Content-Type", _METRICS)])
+            if len(chunk) < _CHUNK:
+                return iter([chunk])
+            self._streams += 1
+        return self._stream(chunk, pieces)
+
+    def _stream(self, chunk: bytes, pieces: Iterator[bytes]) -> Iterator[bytes]:
+        try:
+            while chunk:
+                yield chunk
+                with self._turn:
+                    # While this thread computes, the gateway's loop waits 5 ms after each system call.
+                    time.sleep(_PAUSE)
+                    chunk = _gather(pieces)
+        finally:
+            with self._turn:
+                self._streams -= 1
+
+
+def _line(respond: StartResponse, status: HTTPStatus, text: str) -> Iterator[bytes]:
+    respond(f"{status.value} {status.phrase}", [("Content-Type", _TEXT)])
+    return iter([f"{text}\n".encode()])
+
+
+def _gather(pieces: Iterator[bytes]) -> bytes:
     chunk = bytearray()
     for piece in pieces:
         chunk += piece
         if len(chunk) >= _CHUNK:
-            yield bytes(chunk)
-            chunk = bytearray()
-            time.sleep(_PAUSE)
-    if chunk:
-        yield bytes(chunk)
+            break
+    return bytes(chunk)

@@ -63,7 +63,7 @@ def test_a_node_loads_nothing_of_the_gateway():
     program = "import sys, asconlink.cli.node, asconlink_node.agent; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-P", "-c", program], capture_output=True, text=True, check=True).stdout
     assert "asconlink_node.agent" in loaded
-    assert not re.search("asconlink_gateway|asconlink_deploy|prometheus", loaded)
+    assert not re.search("asconlink_gateway|asconlink_deploy|prometheus|waitress", loaded)
 
 
 @pytest.mark.parametrize("name", cli.COMMANDS)

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from flask import Flask, Response, abort, send_from_directory
-from waitress.server import create_server
 from werkzeug.exceptions import HTTPException
 from xstatic.pkg import leaflet
 
@@ -21,17 +20,19 @@ from asconlink_gateway.dashboard.api import api
 from asconlink_gateway.dashboard.pages import pages
 from asconlink_gateway.dashboard.settings import DashboardSettings
 from asconlink_gateway.dashboard.timeline import Timeline
+from asconlink_gateway.http_server import serving
 from asconlink_gateway.storage import Storage
 
 log = logging.getLogger(__name__)
 
+_THREADS = 4
+
 
 def run_dashboard(storage: Storage, settings: DashboardSettings, stop: threading.Event) -> None:
-    logging.getLogger("waitress").setLevel(logging.ERROR)
-    with closing(listen_on(settings.http, "choose another address with --http")) as listener:
-        app = create_app(storage, settings)
-        server = create_server(app, sockets=[listener], ident="asconlink", max_request_body_size=1024)
-        threading.Thread(target=server.run, daemon=True).start()
+    with (
+        closing(listen_on(settings.http, "choose another address with --http")) as listener,
+        serving(create_app(storage, settings), listener, _THREADS),
+    ):
         log.info("the dashboard is at http://%s/", settings.http)
         stop.wait()
 
