@@ -26,6 +26,7 @@ from asconlink_gateway.site import Site
 )
 @click.option("--home-assistant", is_flag=True, help="Add Home Assistant's discovery.")
 @click.option("--owntracks", type=Parsed("user", parse_level), help="Also publish locations as this OwnTracks user.")
+@click.option("--owntracks-history", is_flag=True, help="Send OwnTracks old fixes too. They would move a tracker.")
 @click.option("--cursor", type=PATH, metavar="FILE", help="Where to keep its place. Default: in SITE.")
 @click.option("--config", type=PATH, metavar="FILE", help="Default: SITE/forward.toml, if it is there.")
 def command(
@@ -35,6 +36,7 @@ def command(
     ca: str | None,
     locations: tuple[tuple[str, ...], ...],
     home_assistant: bool,
+    owntracks_history: bool,
     **flags: object,
 ) -> None:
     """Follow the store of SITE, and publish each reading in the clear. An outage of that broker loses nothing."""
@@ -45,5 +47,6 @@ def command(
         "ca": ca if ca in (None, "system") else str(Path(str(ca)).absolute()),
         "locations": tuple(name for names in locations for name in names) or None,
         "home_assistant": home_assistant or None,
+        "owntracks_history": owntracks_history or None,
     }
     run_forwarding(site, ForwardSettings.load(site, config, **flags), stop)

@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterator
 from contextlib import closing
 
 from asconlink_common.errors import Failure
-from asconlink_common.times import parse_instant
 from asconlink_gateway.exposition import Family, fill
+from asconlink_gateway.freshness import Freshness, measured_at, possible_values
 from asconlink_gateway.storage import Storage
 
 log = logging.getLogger(__name__)
@@ -25,7 +25,7 @@ _GAUGES = {
     "rain_total_mm": ("rain_running_meters", 0.001),
 }
 # Prometheus dates a value by the scrape, so an older one would pass for the present.
-_FRESH_MS = 900_000
+_FRESHNESS = Freshness(900)
 
 
 class WeatherGauges:
@@ -43,14 +43,15 @@ class WeatherGauges:
         for field, (name, unit) in _GAUGES.items():
             family = Family(f"asconlink_weather_{name}", "gauge", f"The node's latest {field}.")
             line, latest = family.series(), self._latest[field]
-            fresh = (node for node in nodes if node in latest and utc - latest[node][0] < _FRESH_MS)
+            fresh = (node for node in nodes if node in latest and _FRESHNESS.holds(latest[node][0], utc))
             yield from family.text(fill(line, node, [round(latest[node][1] * unit, 8)]) for node in fresh)
 
     def _catch_up(self, utc: int) -> None:
         with self._lock, closing(self._storage.reader()) as store:
             for place, reading in store.lately(self._place):
                 self._place = place
-                if reading["kind"] == "weather" and reading["time"] and (at := parse_instant(reading["time"])) <= utc:
-                    for field in _GAUGES.keys() & reading.keys():
-                        if at >= self._latest[field].get(reading["node"], (at,))[0]:
-                            self._latest[field][reading["node"]] = at, reading[field]
+                if reading["kind"] == "weather" and reading["time"] and (at := measured_at(reading)) is not None:
+                    node, values = reading["node"], possible_values(reading)
+                    for field in _GAUGES.keys() & values.keys():
+                        if _FRESHNESS.replaces(at, self._latest[field].get(node, (None,))[0], utc):
+                            self._latest[field][node] = at, values[field]

@@ -1,11 +1,13 @@
 """How far the store has been forwarded."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from asconlink_common import settings
-from asconlink_common.disk import write_private
-from asconlink_common.errors import BadInput, TooNew
+from asconlink_common.disk import locked, write_private
+from asconlink_common.errors import BadInput, Failure, TooNew
 from asconlink_common.settings import parse_count, setting
 from asconlink_gateway.queries import StoreReader
 
@@ -37,3 +39,15 @@ class Cursor:
         query = "SELECT place FROM readings WHERE place <= :place AND received <= :received ORDER BY place DESC LIMIT 1"
         (place,) = store.database.execute(query, vars(self)).fetchone() or [0]
         return int(place)
+
+
+@contextmanager
+def owning(path: Path) -> Iterator[None]:
+    """Keep other forwarders from this cursor. Each save replaces its file, so the lock is an empty folder beside it."""
+    lock = path.with_name(f".{path.name}.lock")
+    if not path.parent.is_dir():
+        raise BadInput(f"the cursor's folder {path.parent} does not exist")
+    lock.mkdir(exist_ok=True)
+    refusal = Failure(f"another forwarder is using {path}", "stop it, or give this one its own --cursor")
+    with locked(lock, refusal=refusal):
+        yield

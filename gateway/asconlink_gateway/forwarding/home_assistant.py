@@ -4,13 +4,14 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from asconlink_common.times import parse_instant
 from asconlink_common.version import VERSION
 from asconlink_gateway.forwarding.formats import availability_topic, status_topic
 from asconlink_gateway.forwarding.outlet import Message
 from asconlink_gateway.forwarding.settings import ForwardSettings
+from asconlink_gateway.freshness import Freshness, measured_at, possible_values
 
 
 class _Sensor(NamedTuple):
@@ -32,47 +33,105 @@ _SENSORS = {
 }
 # A radio hears every station that passes by.
 _MOST_ENTITIES_PER_NODE = 200
+# Home Assistant subscribes to a state only after it has read the configuration.
+_REPEAT_AFTER_MS = 3_000
+_LATE_MS = 60_000
+_UNKNOWN = "None"
+
+
+@dataclass(slots=True)
+class _Entity:
+    config: Message
+    topic: str
+    state: str = ""
+    at: int | None = None  # when the state was measured
+    repeat_at: int | None = None
+    sent_late: bool = False
 
 
 class HomeAssistant:
-    """Configurations and states are retained, so Home Assistant finds them whenever it starts."""
+    """Configurations are retained, and states are not.
+
+    Home Assistant takes each state for the present, and counts `expire_after` from its arrival. So only fresh states
+    are sent, and one that was sent late is taken back when it really expires.
+    """
 
     def __init__(self, settings: ForwardSettings) -> None:
-        self._settings = settings
-        self._times: dict[str, dict[str, int]] = {}  # by node and entity, that of its state
+        self._settings, self._freshness = settings, Freshness(settings.home_assistant_expire_after)
+        self._nodes: dict[str, dict[str, _Entity]] = {}
+        # It says `online` there when it has started. That topic does not follow its discovery prefix by itself.
+        self.birth_topics = sorted({"homeassistant/status", f"{settings.home_assistant_prefix}/status"})
+        self.state_filter = self._state_topic("+", "+")
 
-    def messages(self, reading: Mapping[str, Any]) -> Iterator[Message]:
-        if reading["clock"] == "recorded":  # Home Assistant would show it as the present
+    def messages(self, reading: Mapping[str, Any], utc: int) -> Iterator[Message]:
+        if reading["clock"] == "recorded" or (at := measured_at(reading)) is None:
             return
-        at = parse_instant(reading["time"] or reading["received"])
-        known = self._times.setdefault(node := reading["node"], {})
-        for entity, component, state, config in self._entities(reading):
-            if at < known.get(entity, at) or (entity not in known and len(known) >= _MOST_ENTITIES_PER_NODE):
-                continue
-            topic = self._state_topic(node, entity)
-            if entity not in known:
+        known = self._nodes.setdefault(node := reading["node"], {})
+        for name, component, state, config in self._entities(reading):
+            if name not in known:
+                if len(known) >= _MOST_ENTITIES_PER_NODE:
+                    continue
+                topic = self._state_topic(node, name)
                 config |= {"json_attributes_topic" if component == "device_tracker" else "state_topic": topic}
-                yield Message(self._config_topic(component, node, entity), self._config(node, entity, config), True)
-            known[entity] = at
-            yield Message(topic, json.dumps(state), True)
+                discovery = Message(self._config_topic(component, node, name), self._config(node, name, config), True)
+                known[name] = _Entity(discovery, topic, repeat_at=utc + _REPEAT_AFTER_MS)
+                yield discovery
+            if self._freshness.replaces(at, (entity := known[name]).at, utc):
+                entity.state, entity.at = json.dumps(state), at
+                yield from self._state(entity, utc)
+
+    def present(self, utc: int) -> Iterator[Message]:
+        """All that a Home Assistant needs which has just started."""
+        for entity in self._all():
+            entity.repeat_at = utc + _REPEAT_AFTER_MS
+            yield entity.config
+            yield from self._state(entity, utc)
+
+    def follow_ups(self, utc: int) -> Iterator[Message]:
+        for entity in self._all():
+            if entity.repeat_at is not None and utc >= entity.repeat_at:
+                entity.repeat_at = None
+                yield from self._state(entity, utc)
+            if entity.sent_late and not self._is_fresh(entity, utc):
+                entity.sent_late = False
+                yield from _take_back(entity.topic)
+
+    def state_topics(self) -> set[str]:
+        return {entity.topic for entity in self._all()}
+
+    def unretain(self, topic: str) -> Iterator[Message]:
+        """Remove a state that an earlier release retained. That alone would revive an expired sensor's old value."""
+        yield Message(topic, "", True)
+        yield from _take_back(topic)
 
     def withdraw_position(self, node: str) -> Iterator[Message]:
-        """One that was retained must not outlast its erasure, or being switched off."""
+        """One that an earlier release retained must not outlast its erasure, or being switched off."""
         yield Message(self._state_topic(node, "location"), "", True)
         if self._settings.home_assistant and node not in self._settings.locations:
             yield Message(self._config_topic("device_tracker", node, "location"), "", True)
 
+    def _all(self) -> Iterator[_Entity]:
+        return (entity for known in self._nodes.values() for entity in known.values())
+
+    def _is_fresh(self, entity: _Entity, utc: int) -> bool:
+        return entity.at is not None and self._freshness.holds(entity.at, utc)
+
+    def _state(self, entity: _Entity, utc: int) -> Iterator[Message]:
+        if entity.at is not None and self._is_fresh(entity, utc):
+            entity.sent_late = utc - entity.at > _LATE_MS
+            yield Message(entity.topic, entity.state)
+
     def _entities(self, reading: Mapping[str, Any]) -> Iterator[tuple[str, str, object, dict[str, object]]]:
-        if reading["kind"] == "location":
-            accuracy = {"gps_accuracy": round(reading["accuracy_m"])} if "accuracy_m" in reading else {}
-            position = {"latitude": reading["lat"], "longitude": reading["lon"], **accuracy}
+        if "lat" in (values := possible_values(reading)):
+            accuracy = {"gps_accuracy": round(values["accuracy_m"])} if "accuracy_m" in values else {}
+            position = {"latitude": values["lat"], "longitude": values["lon"], **accuracy}
             yield "location", "device_tracker", position, {"name": "Location", "source_type": "gps"}
         origin = " ".join(filter(None, [reading["source"], reading.get("sensor")]))
         for field, sensor in _SENSORS.items():
-            if field in reading:
+            if field in values:
                 config: dict[str, object] = {**sensor._asdict(), "name": f"{sensor.name} ({origin})"}
                 config["expire_after"] = round(self._settings.home_assistant_expire_after)
-                yield f"{_identifier(origin)}_{field}", "sensor", reading[field], config
+                yield f"{_identifier(origin)}_{field}", "sensor", values[field], config
 
     def _config(self, node: str, entity: str, config: Mapping[str, object]) -> str:
         device = f"{_identifier(self._settings.prefix)}_{node}"
@@ -92,6 +151,11 @@ class HomeAssistant:
 
     def _state_topic(self, node: str, entity: str) -> str:
         return f"{self._settings.prefix}/{node}/state/{entity}"
+
+
+def _take_back(topic: str) -> Iterator[Message]:
+    if not topic.endswith("/location"):  # a tracker does not expire
+        yield Message(topic, _UNKNOWN)
 
 
 def _identifier(text: str) -> str:

@@ -1,13 +1,16 @@
 """The connection to the trusted broker. Unlike the link, it relies on the broker's acks."""
 
+import logging
 import secrets
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from paho.mqtt.client import Client, MQTTv5, MQTTv311
+from paho.mqtt.client import MQTTMessage, MQTTv5, MQTTv311
+from paho.mqtt.enums import MQTTErrorCode, MQTTProtocolVersion
+from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
 from asconlink_common import tls
@@ -16,9 +19,12 @@ from asconlink_common.errors import Failure, reason
 from asconlink_common.login import Login
 from asconlink_common.mqtt import LoginRefused, is_login_refusal, new_client
 
+log = logging.getLogger(__name__)
+
 _PATIENCE = 30
 _KEEPALIVE = 30
 _MOST_QUEUED = 200
+_MOST_HEARD = 100_000
 # The same for each connection, so that a dead one is replaced at once, and its will cannot come late.
 _CLIENT_ID = f"asconlink-{secrets.token_hex(4)}"
 
@@ -34,24 +40,24 @@ class Outage(Exception):
 
 
 class Denied(Failure):
-    """To try again would only repeat the rest of the batch."""
+    """The broker will not take a message, and to try again would not change that."""
 
 
 class Outlet:
+    """It keeps to the limits that an MQTT 5 broker states in its CONNACK, of which paho heeds few."""
+
     def __init__(self, broker: Address, login: Login, will: Message, stop: threading.Event) -> None:
-        self._stop, self._denied = stop, ""
-        self._unacknowledged: dict[int, str] = {}  # their topics
-        # Only in MQTT 5 does a broker say that it denied a publication.
-        for protocol in (MQTTv5, MQTTv311):
-            greeting = self._connect(broker, new_client(login, protocol, _CLIENT_ID), will, login)
-            if greeting is not None and greeting != "Unsupported protocol version":
-                break
-        if greeting is None:
-            raise Outage("it hangs up without an answer")
-        if is_login_refusal(greeting):
-            raise LoginRefused(f"the broker at {broker} refused the login", "check --username and --password-file")
-        if greeting.is_failure:
-            raise Outage(f"it refused the connection: {greeting}")
+        self._broker, self._login, self._will, self._stop = broker, login, will, stop
+        self.retains = True
+        self.delivered = 0  # of the last `send`: the broker has taken this many, counted from the first
+        self._denied: Denied | None = None
+        self._unacknowledged: dict[int, tuple[int, str]] = {}  # by packet id: the place in its `send`, and the topic
+        self._heard: dict[str, Message] = {}
+        limits = self._log_in()
+        self._window = min(getattr(limits, "ReceiveMaximum", _MOST_QUEUED), _MOST_QUEUED)
+        self._largest_packet = getattr(limits, "MaximumPacketSize", None)
+        if self.retains and not getattr(limits, "RetainAvailable", True):
+            self._stop_retaining()
 
     def close(self) -> None:
         """Without a goodbye, so that the broker publishes the will."""
@@ -59,43 +65,126 @@ class Outlet:
             line.close()
 
     def send(self, messages: Iterable[Message]) -> None:
-        """Return once the broker has acknowledged them all."""
-        for topic, payload, retain in messages:
-            self._unacknowledged[self._client.publish(topic, payload, 1, retain).mid] = topic
-            self._wait(lambda: len(self._unacknowledged) < _MOST_QUEUED)
-        self._wait(lambda: not self._unacknowledged)
-        if self._denied:
-            raise Denied(self._denied, "allow it in that broker's ACL, and start again; nothing is lost")
+        """Return once the broker has acknowledged them all. If it raises, `delivered` says how far it came."""
+        sent = 0
+        try:
+            for message in messages:
+                self._wait(lambda: len(self._unacknowledged) < self._window)
+                self._check_size(message)
+                receipt = self._client.publish(message.topic, message.payload, 1, message.retain and self.retains)
+                self._unacknowledged[receipt.mid] = sent, message.topic
+                sent += 1
+            self._wait(lambda: not self._unacknowledged)
+        finally:
+            self.delivered = min((place for place, _ in self._unacknowledged.values()), default=sent)
+
+    def subscribe(self, topics: Sequence[str]) -> None:
+        self._client.subscribe([(topic, 0) for topic in topics])
+
+    def unsubscribe(self, topics: Sequence[str]) -> None:
+        self._client.unsubscribe(list(topics))
+
+    def heard(self) -> list[Message]:
+        """Of each subscribed topic, the start of the last message since the last call."""
+        heard, self._heard = self._heard, {}
+        return list(heard.values())
 
     def idle(self, seconds: float) -> None:
+        """Whoever is busy for long must call it now and then, or the broker's keepalive runs out."""
         end = time.monotonic() + seconds
+        self._turn(0)
         self._wait(lambda: time.monotonic() >= end or self._stop.is_set())
 
-    def _connect(self, broker: Address, client: Client, will: Message, login: Login) -> ReasonCode | None:
-        self._client, greetings = client, list[ReasonCode]()
-        client.will_set(will.topic, will.payload, 1, will.retain)
-        client.on_connect = lambda _client, _data, _flags, code, _properties: greetings.append(code)
-        client.on_publish = self._acknowledged
+    def _log_in(self) -> Properties | None:
+        # Only in MQTT 5 does a broker say that it denied a publication.
+        code, limits = self._connect(MQTTv5)
+        if code is None or code == "Unsupported protocol version":
+            code, limits = self._connect(MQTTv311)
+        elif code == "Retain not supported":
+            self._stop_retaining()
+            code, limits = self._connect(MQTTv5)
+        if (keepalive := getattr(limits, "ServerKeepAlive", 0)) and keepalive < self._client.keepalive:
+            code, limits = self._connect(MQTTv5, keepalive)  # before 2.2, paho does not take it up by itself
+        if code is None:
+            raise Outage("it hangs up without an answer")
+        if is_login_refusal(code):
+            hint = "check --username and --password-file"
+            raise LoginRefused(f"the broker at {self._broker} refused the login", hint)
+        if code == "QoS not supported" or getattr(limits, "MaximumQoS", 1) == 0:
+            hint = "allow QoS 1 there, and start again; nothing is lost"
+            raise Denied(f"the broker at {self._broker} allows only QoS 0, which acknowledges nothing", hint)
+        if code.is_failure:
+            raise Outage(f"it refused the connection: {code}")
+        return limits
+
+    def _stop_retaining(self) -> None:
+        log.warning("the broker says: Retain not supported; so whoever subscribes later misses who is online")
+        self.retains = False
+
+    def _connect(
+        self, protocol: MQTTProtocolVersion, keepalive: int = _KEEPALIVE
+    ) -> tuple[ReasonCode | None, Properties | None]:
+        greetings: list[tuple[ReasonCode | None, Properties | None]] = []
+        self._client = client = new_client(self._login, protocol, _CLIENT_ID)
+        client.will_set(self._will.topic, self._will.payload, 1, self._will.retain and self.retains)
+        client.on_connect = lambda _client, _data, _flags, code, limits: greetings.append((code, limits))
+        client.on_publish, client.on_message = self._acknowledged, self._received
         try:
-            client.connect(*broker, keepalive=_KEEPALIVE)
+            client.connect(*self._broker, keepalive=keepalive)
         except OSError as error:
-            if isinstance(trouble := tls.explain(error, broker) if login.ca else None, tls.Untrusted):
+            if isinstance(trouble := tls.explain(error, self._broker) if self._login.ca else None, tls.Untrusted):
                 raise trouble from None
             raise Outage(trouble or reason(error)) from None
         with suppress(Outage):
             self._wait(lambda: bool(greetings))
-        return next(iter(greetings), None)
+        return next(iter(greetings), (None, None))
+
+    def _check_size(self, message: Message) -> None:
+        # The topic's length, the packet id and the empty properties take 5 bytes, and the fixed header 2 or more.
+        body = 5 + len(message.topic.encode()) + len(message.payload.encode())
+        size = 1 + (body.bit_length() + 6) // 7 + body
+        if self._largest_packet and size > self._largest_packet:
+            self._wait(lambda: not self._unacknowledged)
+            raise Denied(
+                f"a message on {message.topic} takes {size} bytes, and the broker allows {self._largest_packet}",
+                "raise its maximum packet size, and start again; nothing is lost",
+            )
 
     def _acknowledged(self, _client: Any, _data: Any, number: int, code: ReasonCode, _properties: Any) -> None:
-        topic = self._unacknowledged.pop(number, "")
-        if code.is_failure:
-            self._denied = f"the broker denied publishing on {topic}: {code}"
+        if not code.is_failure:
+            self._unacknowledged.pop(number, None)
+            return
+        self._denied = self._denied or Denied(
+            f"the broker denied publishing on {self._unacknowledged[number][1]}: {code}",
+            "allow it in that broker's ACL, and start again; nothing is lost",
+        )
+
+    def _received(self, _client: Any, _data: Any, message: MQTTMessage) -> None:
+        if len(self._heard) < _MOST_HEARD and len(topic := message.topic) < 1000:
+            self._heard[topic] = Message(topic, message.payload[:16].decode(errors="replace"), bool(message.retain))
+
+    def _turn(self, timeout: float) -> None:
+        try:
+            error = self._client.loop(timeout)
+        except Exception:  # paho lets some errors of its parser through
+            error = MQTTErrorCode.MQTT_ERR_PROTOCOL
+        if self._denied:
+            raise self._denied
+        if error == MQTTErrorCode.MQTT_ERR_PROTOCOL and self._unacknowledged:
+            _, topic = min(self._unacknowledged.values())
+            hint = "Mosquitto does so above its message_size_limit: raise that, and start again; nothing is lost"
+            raise Denied(f"the broker's answer to a message on {topic} is not valid MQTT", hint)
+        if error:
+            raise Outage("the connection was lost")
 
     def _wait(self, done: Callable[[], bool]) -> None:
         deadline, left = time.monotonic() + _PATIENCE, len(self._unacknowledged)
         while not done():
-            if self._client.loop(0.1) and not done():
-                raise Outage("the connection was lost")
+            try:
+                self._turn(0.1)
+            except Outage:
+                if not done():
+                    raise
             if len(self._unacknowledged) < left:
                 deadline, left = time.monotonic() + _PATIENCE, len(self._unacknowledged)
             elif not done() and (time.monotonic() > deadline or self._stop.is_set()):

@@ -3,11 +3,14 @@
 import logging
 import sqlite3
 import threading
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing
-from itertools import islice
+from itertools import accumulate, chain, islice
 from pathlib import Path
 from typing import Any
+
+from paho.mqtt.client import topic_matches_sub
 
 from asconlink_common.clock import Clock
 from asconlink_common.errors import Failure
@@ -18,10 +21,12 @@ from asconlink_common.times import parse_instant
 from asconlink_common.tls import Untrusted, read_ca
 from asconlink_gateway.fleet import STRANGER
 from asconlink_gateway.forwarding import formats
-from asconlink_gateway.forwarding.cursor import Cursor
+from asconlink_gateway.forwarding.cursor import Cursor, owning
 from asconlink_gateway.forwarding.home_assistant import HomeAssistant
 from asconlink_gateway.forwarding.outlet import Denied, Message, Outage, Outlet
+from asconlink_gateway.forwarding.owntracks import OwnTracks
 from asconlink_gateway.forwarding.settings import ForwardSettings
+from asconlink_gateway.freshness import possible_values
 from asconlink_gateway.overview import stored_nodes
 from asconlink_gateway.queries import StoreReader
 from asconlink_gateway.site import Site
@@ -33,13 +38,16 @@ _BATCH = 500
 _NAP, _RETRY, _AVAILABILITY_INTERVAL = 0.5, 2, 5
 # A cursor that is saved late costs only repeats after a crash.
 _SAVE_INTERVAL = 5
+_ECHO_PATIENCE = 2
 
 
 def run_forwarding(site: Site, settings: ForwardSettings, stop: threading.Event) -> None:
     login = Login(settings.username, settings.password, settings.ca and read_ca(settings.ca, site.folder))
-    will = Message(formats.status_topic(settings), "offline", retain=True)
-    forwarder, trouble, has_worked = _Forwarder(site, settings), "", False
+    will, trouble, has_worked = _status(settings, "offline"), "", False
+    cursor_file = (settings.cursor or _default_cursor_file(site, settings)).resolve()
     with ExitStack() as resources:
+        resources.enter_context(owning(cursor_file))
+        forwarder = _Forwarder(site, settings, cursor_file)
         resources.callback(forwarder.save)
         while not stop.is_set():
             try:
@@ -59,12 +67,14 @@ def run_forwarding(site: Site, settings: ForwardSettings, stop: threading.Event)
 
 
 class _Forwarder:
-    def __init__(self, site: Site, settings: ForwardSettings) -> None:
+    def __init__(self, site: Site, settings: ForwardSettings, cursor_file: Path) -> None:
         self._storage, self._settings, self._clock = storage_of(site), settings, Clock()
-        self._cursor_file = settings.cursor or _default_cursor_file(site, settings)
+        self._cursor_file = cursor_file
         self._cursor = self._saved = Cursor.load(self._cursor_file)
         self._saving, self._checking = Throttle(_SAVE_INTERVAL), Throttle(_AVAILABILITY_INTERVAL)
-        self._home_assistant = HomeAssistant(settings)
+        self._home_assistant, self._owntracks = HomeAssistant(settings), OwnTracks(settings)
+        self._shows_the_present = settings.home_assistant or bool(settings.owntracks)
+        self._warned_of_acl = False
         self._online: dict[str, bool] = {}
         with closing(self._storage.reader()) as store:
             for name in set(settings.locations).difference(store.health()):
@@ -76,42 +86,98 @@ class _Forwarder:
             self._saved = self._cursor
 
     def begin(self, outlet: Outlet) -> None:
-        """The broker may have forgotten all that it retained."""
-        self._online, self._checking = {}, Throttle(_AVAILABILITY_INTERVAL)
-        self._home_assistant = HomeAssistant(self._settings)
-        outlet.send([Message(formats.status_topic(self._settings), "online", retain=True)])
+        """The broker may have forgotten all that it retained, and what it did not acknowledge must go again."""
+        self._home_assistant, self._owntracks = HomeAssistant(self._settings), OwnTracks(self._settings)
         with closing(self._storage.reader()) as store:
-            outlet.send({message.topic: message for message in self._present_state(store)}.values())
+            nodes = store.health().keys() - {STRANGER}
+            self._recall(store, outlet)
+        if self._settings.home_assistant:
+            outlet.subscribe(self._home_assistant.birth_topics)
+            self._unretain_states(outlet)
+        if outlet.retains:
+            outlet.send(message for node in nodes for message in self._home_assistant.withdraw_position(node))
+        self._announce(outlet)
 
     def step(self, outlet: Outlet) -> bool:
         """Return True if there may be more."""
+        if any(topic in self._home_assistant.birth_topics and text == "online" for topic, text, _ in outlet.heard()):
+            self._announce(outlet)
         with closing(self._storage.reader()) as store:
             batch = list(islice(store.arrivals(self._cursor.place_in(store)), _BATCH))
-            changes = list(self._availability(store)) if self._checking.allows(self._clock.now()) else []
+            checking = self._checking.allows(self._clock.now())
+            changes = list(self._availability(store)) if checking else []
         outlet.send(changes)
-        outlet.send(message for _, reading in batch for message in self._messages(reading))
-        if batch:
-            self._cursor = Cursor(batch[-1][0], parse_instant(batch[-1][1]["received"]))
+        self._forward(batch, outlet)
+        if checking:
+            outlet.send(self._home_assistant.follow_ups(self._clock.utc()))
         if self._saving.allows(self._clock.now()):
             self.save()
         return len(batch) == _BATCH
 
+    def _forward(self, batch: list[tuple[int, dict[str, Any]]], outlet: Outlet) -> None:
+        """The cursor moves within a batch too, or a broker that always hangs up midway would get it for ever."""
+        each = [list(self._messages(reading)) for _, reading in batch]
+        try:
+            outlet.send(chain.from_iterable(each))
+        finally:
+            if whole := bisect_right(list(accumulate(map(len, each))), outlet.delivered):
+                place, reading = batch[whole - 1]
+                self._cursor = Cursor(place, parse_instant(reading["received"]))
+
     def _messages(self, reading: Mapping[str, Any]) -> Iterator[Message]:
-        if self._may_go(reading):
-            yield formats.plain(reading, self._settings)
-            yield from formats.owntracks(reading, self._settings)
-            if self._settings.home_assistant:
-                yield from self._home_assistant.messages(reading)
+        if not self._may_go(reading):
+            return
+        yield formats.plain(reading, self._settings)
+        if self._settings.owntracks:
+            yield from self._owntracks.messages(reading, self._clock.utc())
+        if self._settings.home_assistant:
+            yield from self._home_assistant.messages(reading, self._clock.utc())
+        if self._shows_the_present and reading["kind"] == "location" and not possible_values(reading):
+            log.warning("no tracker gets reading %s of %s: its position is impossible", reading["id"], reading["node"])
 
     def _may_go(self, reading: Mapping[str, Any]) -> bool:
         return reading["kind"] != "location" or reading["node"] in self._settings.locations
 
-    def _present_state(self, store: StoreReader) -> Iterator[Message]:
-        """Of each topic the last message counts, so that a backlog cannot pass for the present."""
-        for node in store.health().keys() - {STRANGER}:
-            yield from self._home_assistant.withdraw_position(node)
-        for _, reading in store.lately() if self._settings.home_assistant else ():
-            yield from self._home_assistant.messages(reading) if self._may_go(reading) else ()
+    def _recall(self, store: StoreReader, outlet: Outlet) -> None:
+        """Learn each entity's newest state and each tracker's last fix, so that a backlog cannot replace them."""
+        forwarded, utc = self._cursor.place_in(store), self._clock.utc()
+        for count, (place, reading) in enumerate(store.lately() if self._shows_the_present else ()):
+            if count % _BATCH == 0:
+                outlet.idle(0)
+            if self._may_go(reading) and self._settings.home_assistant:
+                list(self._home_assistant.messages(reading, utc))
+            if self._may_go(reading) and self._settings.owntracks and place <= forwarded:
+                list(self._owntracks.messages(reading, utc))
+
+    def _announce(self, outlet: Outlet) -> None:
+        self._online, self._checking = {}, Throttle(_AVAILABILITY_INTERVAL)
+        outlet.send([_status(self._settings, "online")])
+        outlet.send(self._home_assistant.present(self._clock.utc()))
+
+    def _unretain_states(self, outlet: Outlet) -> None:
+        """Earlier releases retained states. The broker knows which, even of sensors that the store has forgotten."""
+        cleared: set[str] = set()
+        # A broker drops the retained messages that overflow its queue, so it is asked until it has no more.
+        while outlet.retains and (topics := self._retained_states(outlet) - cleared):
+            outlet.send(message for topic in topics for message in self._home_assistant.unretain(topic))
+            cleared |= topics
+
+    def _retained_states(self, outlet: Outlet) -> set[str]:
+        status, states = _status(self._settings, "online"), self._home_assistant.state_filter
+        outlet.subscribe([states, status.topic])
+        outlet.send([status])  # it comes back after them, unless the ACL forbids reading
+        heard, deadline = dict[str, Message](), self._clock.now() + _ECHO_PATIENCE
+        while heard.get(status.topic) != (status.topic, "online", False) and self._clock.now() < deadline:
+            outlet.idle(0.05)
+            heard |= {message.topic: message for message in outlet.heard()}
+        outlet.unsubscribe([states, status.topic])
+        if heard.keys() - self._home_assistant.birth_topics:
+            return {topic for topic, _, retained in heard.values() if retained and topic_matches_sub(states, topic)}
+        if not self._warned_of_acl:
+            hint = f"let this login read {self._settings.prefix}/# and homeassistant/status"
+            log.warning("the broker sends nothing back, so Home Assistant's restarts may go unnoticed (hint: %s)", hint)
+        self._warned_of_acl = True
+        return self._home_assistant.state_topics()
 
     def _availability(self, store: StoreReader) -> Iterator[Message]:
         for node in stored_nodes(store, self._clock.utc()):
@@ -119,6 +185,10 @@ class _Forwarder:
             if self._online.get(name) != online:
                 self._online[name] = online
                 yield Message(formats.availability_topic(self._settings, name), "online" if online else "offline", True)
+
+
+def _status(settings: ForwardSettings, status: str) -> Message:
+    return Message(formats.status_topic(settings), status, retain=True)
 
 
 def _default_cursor_file(site: Site, settings: ForwardSettings) -> Path:

@@ -35,6 +35,7 @@ class ForwardSettings:
     home_assistant_prefix: str = setting(parse_prefix, "homeassistant")
     home_assistant_expire_after: float = setting(parse_duration, 3600)
     owntracks: str | None = setting(parse_level, None)
+    owntracks_history: bool = setting(parse_flag, False)
     owntracks_accuracy: int = setting(parse_count, 50)
     plaintext_to_untrusted_broker: bool = setting(parse_flag, False)
     cursor: Path | None = setting(lambda value: Path(parse_text(value)), None)
