@@ -11,7 +11,7 @@ from asconlink_common.login import Login
 from asconlink_deploy.enrolment import enroll
 from support import ROOT, exported, numbered_file, numbers
 
-BRIDGE, BRIDGE_ACL, NATS = re.findall(r"```text\n(.*?)```", (ROOT / "docs/brokers.md").read_text(), re.DOTALL)
+BRIDGE, BRIDGE_ACL, NATS = re.findall(r"```text\n(.*?)```", (ROOT / "docs/guides/brokers.md").read_text(), re.DOTALL)
 
 
 def filled(text, **values):

@@ -17,7 +17,7 @@ from support import ROOT, asconlink, exported, node_status, numbered_file, numbe
 
 
 def follow(heading, folder):
-    section = (ROOT / "docs/backup.md").read_text().split(f"## {heading}\n")[1]
+    section = (ROOT / "docs/guides/backup.md").read_text().split(f"## {heading}\n")[1]
     path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
     script = re.search(r"```sh\n(.*?)```", section, re.DOTALL)[1]
     subprocess.run(["sh", "-ec", script], cwd=folder, env={"PATH": path}, check=True)

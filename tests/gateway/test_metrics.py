@@ -48,7 +48,7 @@ def test_metrics_show_latency_cpu_and_ram_and_pass_promtool(busy_lab):
     checked = subprocess.run(["promtool", "check", "metrics"], input=metrics.text, capture_output=True, text=True)
     assert (checked.returncode, checked.stderr) == (0, "")
 
-    documented = set(re.findall(r"`(asconlink_\w+)`", (ROOT / "docs/metrics.md").read_text()))
+    documented = set(re.findall(r"`(asconlink_\w+)`", (ROOT / "docs/reference/metrics.md").read_text()))
     served = set(re.findall(r"^# TYPE (asconlink_\w+)", metrics.text, re.MULTILINE))
     assert served - documented == set()
 
@@ -117,7 +117,7 @@ def test_the_latest_weather_is_served_only_when_asked_for(lab, tmp_path):
     ]
     checked = subprocess.run(["promtool", "check", "metrics"], input=text, capture_output=True, text=True)
     assert (checked.returncode, checked.stderr) == (0, "")
-    manual = (ROOT / "docs/metrics.md").read_text()
+    manual = (ROOT / "docs/reference/metrics.md").read_text()
     assert [
         name for name in re.findall(r"^# TYPE (asconlink_weather\w+)", text, re.MULTILINE) if name not in manual
     ] == []

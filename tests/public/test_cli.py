@@ -68,7 +68,7 @@ def test_a_node_loads_nothing_of_the_gateway():
 
 @pytest.mark.parametrize("name", cli.COMMANDS)
 def test_the_manual_has_every_command_and_flag(name):
-    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    manual = "".join(page.read_text() for page in (ROOT / "docs").rglob("*.md"))
     command = cli._asconlink.get_command(None, name)
     for one in command.commands.values() if isinstance(command, click.Group) else [command]:
         assert f"asconlink {name}{'' if one is command else ' ' + one.name}" in manual

@@ -8,7 +8,7 @@ from asconlink_node.sampling.supervisor import Supervisor
 from asconlink_node.settings import NodeSettings
 from support import ROOT
 
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -26,7 +26,7 @@ def test_every_link_leads_somewhere(page):
 
 
 def test_the_sensor_page_s_settings_are_valid(tmp_path):
-    (example,) = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/sensors.md").read_text(), re.DOTALL)
+    (example,) = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/reference/sensors.md").read_text(), re.DOTALL)
     (config := tmp_path / "node.toml").write_text(example)
     sources = NodeSettings.load(config).source
     Supervisor(sources, None)

@@ -48,7 +48,7 @@ def test_the_broker_meets_only_the_relay_and_the_link_meets_the_monitoring_only_
 
 def test_every_variable_is_documented():
     used = set(re.findall(r"\$\{(\w+)", (ROOT / "docker-compose.yml").read_text()))
-    assert set(re.findall(r"ASCONLINK_\w+", (ROOT / "docs/lab.md").read_text())) == used
+    assert set(re.findall(r"ASCONLINK_\w+", (ROOT / "docs/guides/lab.md").read_text())) == used
 
 
 class Compose:

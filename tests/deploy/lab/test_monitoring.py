@@ -49,7 +49,7 @@ def test_every_alert_is_documented_and_is_tested_both_firing_and_quiet():
     assert {(case["alertname"], "exp_alerts" in case) for case in cases} == {
         (n, f) for n in names for f in (True, False)
     }
-    assert set(re.findall(r"`(Asconlink\w+)`", (ROOT / "docs/lab.md").read_text())) == names
+    assert set(re.findall(r"`(Asconlink\w+)`", (ROOT / "docs/guides/lab.md").read_text())) == names
 
 
 def test_every_panel_asks_the_provisioned_data_source():
