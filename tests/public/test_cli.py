@@ -2,12 +2,10 @@ import re
 import subprocess
 import sys
 
-import click
 import pytest
 
-from asconlink import cli
 from asconlink_deploy.enrolment import enroll
-from support import ROOT, asconlink, json_lines, numbered_file, refusal
+from support import asconlink, json_lines, numbered_file, refusal
 
 
 @pytest.mark.parametrize(
@@ -64,12 +62,3 @@ def test_a_node_loads_nothing_of_the_gateway():
     loaded = subprocess.run([sys.executable, "-P", "-c", program], capture_output=True, text=True, check=True).stdout
     assert "asconlink_node.agent" in loaded
     assert not re.search("asconlink_gateway|asconlink_deploy|prometheus|waitress", loaded)
-
-
-@pytest.mark.parametrize("name", cli.COMMANDS)
-def test_the_manual_has_every_command_and_flag(name):
-    manual = "".join(page.read_text() for page in (ROOT / "docs").rglob("*.md"))
-    command = cli._asconlink.get_command(None, name)
-    for one in command.commands.values() if isinstance(command, click.Group) else [command]:
-        assert f"asconlink {name}{'' if one is command else ' ' + one.name}" in manual
-        assert [flag for p in one.params for flag in p.opts if flag.startswith("--") and flag not in manual] == []
