@@ -27,7 +27,11 @@ setup(
     cmdclass={"build_py": BuildWithCommit},
     cffi_modules=["common/build_libascon.py:ffi"],
     ext_modules=[
-        Extension("asconlink_gateway._usual_rows", ["gateway/asconlink_gateway/_usual_rows.c"], py_limited_api=True),
+        Extension(
+            "asconlink_gateway.link._fast_decode",
+            ["gateway/asconlink_gateway/link/_fast_decode.c"],
+            py_limited_api=True,
+        ),
         Extension(
             "asconlink_common.ciphers._alternatives",
             ["common/binding/alternatives.c", *library("src/alternatives/*.c", "src/cpu.c", "src/permutation_arm.c")],

@@ -8,7 +8,6 @@ import importlib
 import io
 import logging
 import os
-import sqlite3
 import sys
 from contextlib import suppress
 from typing import NoReturn
@@ -16,7 +15,6 @@ from typing import NoReturn
 import click
 
 from asconlink.cli._repeats import warn_of_repeats
-from asconlink_common.database import RESTORE, is_damage
 from asconlink_common.errors import BadInput, Failure, reason, unknown
 from asconlink_common.version import VERSION
 
@@ -94,9 +92,6 @@ def main() -> None:
     except OSError as error:
         _discard_output()
         _exit(Failure(f"{error.filename}: {reason(error)}" if error.filename else reason(error)))
-    except sqlite3.Error as error:
-        damaged = Failure(f"a database is damaged: {error}", f"asconlink doctor says which; {RESTORE}")
-        _exit(damaged if is_damage(error) else Failure(f"the database failed: {error}"))
 
 
 def _discard_output() -> None:

@@ -8,7 +8,7 @@ import click
 from asconlink.cli._shared import PATH
 from asconlink_deploy.backup import back_up
 from asconlink_gateway.site import Site
-from asconlink_gateway.storage import storage_of
+from asconlink_gateway.store.opening import storage_of
 
 
 @click.command("backup", short_help="Take a consistent copy of a site, also while it runs.")

@@ -16,7 +16,7 @@ from asconlink.cli._shared import (
 from asconlink_common.address import parse_host
 from asconlink_gateway.dashboard.settings import DEFAULT_HTTP, DashboardSettings, parse_tiles, parse_token
 from asconlink_gateway.site import Site
-from asconlink_gateway.storage import storage_of
+from asconlink_gateway.store.opening import storage_of
 
 
 @click.command("dashboard", short_help="Serve live pages and a JSON API for a site.")

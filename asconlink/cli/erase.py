@@ -8,7 +8,7 @@ from asconlink.cli._shared import PATH
 from asconlink_common.errors import BadInput
 from asconlink_common.readings import KINDS
 from asconlink_gateway.site import Site
-from asconlink_gateway.storage import storage_of
+from asconlink_gateway.store.opening import storage_of
 
 
 def _only_one(_context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> str | None:

@@ -6,15 +6,15 @@ from pathlib import Path
 import click
 
 from asconlink.cli._shared import PATH, Parsed
-from asconlink_common.database import failing_as
 from asconlink_common.errors import BadInput
 from asconlink_common.protocol.topics import parse_node_name
 from asconlink_common.readings import KINDS
 from asconlink_common.times import parse_instant
-from asconlink_gateway.export import FORMATS, LOCATION_FORMATS, export
-from asconlink_gateway.queries import Selection
+from asconlink_gateway.export.formats import FORMATS, LOCATION_FORMATS, export
 from asconlink_gateway.site import Site
-from asconlink_gateway.storage import storage_of
+from asconlink_gateway.store.errors import failing_as
+from asconlink_gateway.store.opening import storage_of
+from asconlink_gateway.store.selection import Selection
 
 _TIME = Parsed("time", parse_instant)
 

@@ -5,7 +5,8 @@ import click
 from asconlink.cli._shared import ADDRESS, PATH, stop_signal
 from asconlink_common.address import Address
 from asconlink_gateway.service import run_gateway
-from asconlink_gateway.site import DEFAULT_HTTP, Site
+from asconlink_gateway.settings import DEFAULT_HTTP
+from asconlink_gateway.site import Site
 
 
 @click.command("gateway", short_help="Verify, store and acknowledge a site's readings.")

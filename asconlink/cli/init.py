@@ -12,7 +12,7 @@ from asconlink_common.login import Login
 from asconlink_common.protocol.topics import DEFAULT_PREFIX, GATEWAY, parse_prefix
 from asconlink_common.tls import read_ca
 from asconlink_deploy.sites import create_site
-from asconlink_gateway.site import DEFAULT_BROKER
+from asconlink_gateway.settings import DEFAULT_BROKER
 
 
 @click.command("init", short_help="Create a site: the gateway's settings, keystore, store and broker files.")

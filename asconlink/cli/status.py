@@ -10,7 +10,7 @@ from asconlink_common.clock import Clock
 from asconlink_common.errors import Failure
 from asconlink_common.tables import table
 from asconlink_common.times import format_duration, parse_instant
-from asconlink_gateway.overview import overview
+from asconlink_gateway.monitoring.overview import overview
 from asconlink_gateway.site import Site
 
 _HEADINGS = ["NODE", "STATE", "LAST SEEN", "VERSION", "SUITE", "SECRET AGE", "BACKLOG", "DROPPED", "REJECTED", "NOTES"]

@@ -19,10 +19,11 @@ from asconlink_common.errors import Failure
 from asconlink_common.protocol.status import HISTOGRAM_SIZE, Status, encode_status
 from asconlink_deploy.lab import Lab, fetch
 from asconlink_deploy.sites import create_site
-from asconlink_gateway.health import NodeHealth
-from asconlink_gateway.keys import Enrolment
-from asconlink_gateway.rows import ABSENT, ID, NODE, READING_COLUMNS, RECEIVED, TIME, Row
-from asconlink_gateway.store import Store
+from asconlink_gateway.keys.key import Enrolment
+from asconlink_gateway.monitoring.health import NodeHealth
+from asconlink_gateway.store.rows import ABSENT, HOUR_MS, ID, NODE, READING_COLUMNS, RECEIVED, TIME, Row
+from asconlink_gateway.store.sqlite.storage import SqliteStorage
+from asconlink_gateway.store.writer import Changes, Report, Store, Unsaved
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +49,7 @@ _CHARTED, _OTHERS_EVERY = 6, 360
 def measure(nodes: int, readings: int) -> dict[str, Any]:
     with tempfile.TemporaryDirectory(prefix="asconlink-bench-") as folder:
         site = create_site(Path(folder), free_loopback_address())
-        with closing(Store(site.store_file)) as store:
+        with closing(SqliteStorage(site).writer(durable=False)) as store:
             _fill(store, [f"pi-{number}" for number in range(nodes)], readings)
         with closing(Lab(site)) as lab:
             began, address = time.perf_counter(), lab.start_dashboard()
@@ -76,24 +77,21 @@ def _fill(store: Store, names: list[str], readings: int) -> None:
     start = Clock().utc() - _SPAN_MS
     rows = _rows(names, readings, start)
     while batch := list(islice(rows, _ROWS_PER_COMMIT)):
-        with store.transaction():
-            store.add_readings(batch)
-    with store.transaction():
-        for utc in range(start, start + _SPAN_MS, _TRAFFIC_STEP_MS):
-            store.count_frames({"accepted": readings * _TRAFFIC_STEP_MS // _SPAN_MS + 1, "no_session": 1}, utc)
-        healths = {
-            name: NodeHealth(start + _SPAN_MS, enrolment=Enrolment("ascon-128", False, 0, False)) for name in names
-        }
-        charted = sorted(names)[:_CHARTED]
-        for number in range(1, _STATUSES_PER_NODE + 1):
-            trips = {"ascon-128": [number] * HISTOGRAM_SIZE}
-            status = Status(1, number, uptime_s=number, cpu_us=number * 2000, memory_bytes=37 << 20, round_trips=trips)
-            report = encode_status(status)
-            for name in charted if number % _OTHERS_EVERY else names:
-                (health := healths[name]).take(status, report, "ascon-128")
-                store.add_status(name, health, start + number * _SPAN_MS // _STATUSES_PER_NODE)
-        for name, health in healths.items():
-            store.save_health(name, health)
+        store.commit(Changes(start, batch))
+    for utc in range(start, start + _SPAN_MS, _TRAFFIC_STEP_MS):
+        frames = {"accepted": readings * _TRAFFIC_STEP_MS // _SPAN_MS + 1, "no_session": 1}
+        store.save(Unsaved({}, {}, frames), utc, heartbeat=utc)
+    healths = {name: NodeHealth(start + _SPAN_MS, enrolment=Enrolment("ascon-128", False, 0, False)) for name in names}
+    charted = sorted(names)[:_CHARTED]
+    for number in range(1, _STATUSES_PER_NODE + 1):
+        trips = {"ascon-128": [number] * HISTOGRAM_SIZE}
+        status = Status(1, number, uptime_s=number, cpu_us=number * 2000, memory_bytes=37 << 20, round_trips=trips)
+        utc, reports = start + number * _SPAN_MS // _STATUSES_PER_NODE, []
+        for name in charted if number % _OTHERS_EVERY else names:
+            before = healths[name]
+            health = healths[name] = before.after(status, encode_status(status), "ascon-128", utc // HOUR_MS) or before
+            reports.append(Report(name, health, hourly=health.history_hour != before.history_hour))
+        store.commit(Changes(utc, reports=reports))
 
 
 def _rows(names: list[str], readings: int, start: int) -> Iterator[Row]:

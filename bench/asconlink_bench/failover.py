@@ -15,8 +15,8 @@ from asconlink_common.address import free_loopback_address
 from asconlink_common.errors import Failure
 from asconlink_deploy.lab import Lab, Metrics, fetch
 from asconlink_deploy.local_postgres import LocalPostgres, local_postgres
-from asconlink_gateway.queries import Selection
-from asconlink_gateway.storage import storage_of
+from asconlink_gateway.store.opening import storage_of
+from asconlink_gateway.store.selection import Selection
 
 log = logging.getLogger(__name__)
 

@@ -16,7 +16,8 @@ from asconlink_bench.scratch import scratch_lab
 from asconlink_common.errors import BadInput, Failure
 from asconlink_common.tables import table
 from asconlink_deploy.lab import Lab
-from asconlink_gateway.queries import Selection, StoreReader
+from asconlink_gateway.store.opening import storage_of
+from asconlink_gateway.store.selection import Selection
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +42,7 @@ def measure(nodes: int, readings: int, kills: int, suite: str, seed: int) -> dic
         run = _Run(lab, shares, duration, Random(seed))
         run.kill_at_random(kills)
         run.await_the_end()
-        with closing(StoreReader(lab.site.store_file)) as store:
+        with closing(storage_of(lab.site).reader()) as store:
             stored = Counter((reading["node"], reading["data"]["n"]) for reading in store.readings(Selection()))
     lost = sum((node, number) not in stored for node, share in shares.items() for number in range(share))
     twice, slowest = stored.total() - len(stored), max((s for times in run.resumed.values() for s in times), default=0)

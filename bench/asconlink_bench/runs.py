@@ -12,8 +12,8 @@ from typing import Any, BinaryIO, TypeAlias, TypeVar, get_args, get_type_hints
 from asconlink_bench import results, samples
 from asconlink_bench.samples import FILES, Row
 from asconlink_common.clock import Clock
-from asconlink_common.disk import is_locked, locked
 from asconlink_common.errors import BadInput, reason, too_new
+from asconlink_common.locks import is_locked, locked
 
 R = TypeVar("R", bound=Row)
 # Called when the measuring begins. Until then Ctrl-C raises, and from then on it sets the event.

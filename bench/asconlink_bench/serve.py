@@ -57,7 +57,7 @@ def run(out: Path, settings: dict[str, Any], arm: Arm) -> dict[str, Any]:
 
 
 def _watch(journal: Journal, servers: Servers, stop: threading.Event) -> None:
-    duration, first_place = journal.record["settings"]["duration"], servers.last_place
+    duration, first_place = journal.record["settings"]["duration"], servers.last_row_id
     meter, interval = Meter(journal), sampling_interval(duration)
     journal.start_clock()
     with closing(Progress(duration)) as progress:
@@ -65,6 +65,6 @@ def _watch(journal: Journal, servers: Servers, stop: threading.Event) -> None:
             servers.revive()
             servers.note_rejections()
             meter.sample(servers.pids())
-            progress.show(journal.elapsed, f"{servers.last_place - first_place:,} readings stored")
+            progress.show(journal.elapsed, f"{servers.last_row_id - first_place:,} readings stored")
             if duration and journal.elapsed >= duration:
                 return

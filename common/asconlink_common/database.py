@@ -6,14 +6,14 @@ Whoever only reads it changes no byte of it or of its log.
 
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple
 
 from asconlink_common.disk import give_to_owner_of, sync
-from asconlink_common.errors import BadInput, Failure, reason, too_new
+from asconlink_common.errors import BadInput, Failure, too_new
 
 RESTORE = "restore it from a backup"
 # What SQLite keeps beside a file. Left beside another file of that name, they would damage it.
@@ -31,19 +31,6 @@ class Schema(NamedTuple):
     shrinks: bool = False  # whether `PRAGMA incremental_vacuum` can hand free pages back
 
 
-class Database(Protocol):
-    """What SQLite's connection offers, and the gateway's one to PostgreSQL too."""
-
-    @property
-    def in_transaction(self) -> bool: ...
-
-    def execute(self, query: str, parameters: Any = ..., /) -> Any: ...
-
-    def executemany(self, query: str, rows: Iterable[Any], /) -> Any: ...
-
-    def close(self) -> None: ...
-
-
 class Damaged(Failure):
     """The file is not a whole database."""
 
@@ -53,8 +40,7 @@ def _code(error: sqlite3.Error) -> int:
 
 
 def is_damage(error: sqlite3.Error) -> bool:
-    # A garbled format number in the header has no error code of its own.
-    return _code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or str(error) == "unsupported file format"
+    return _code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 def open_database(
@@ -71,19 +57,19 @@ def open_database(
         if not path.exists():
             raise BadInput(f"the {schema.what} {path} is missing", RESTORE)
         if not path.stat().st_size:  # SQLite would take it for a new one, and delete its log
-            raise _damaged(path, schema, "the file is empty")
+            raise damaged(path, schema, "the file is empty")
         return _open_to_read(path, schema) if reading_suffices else _connect(path, schema, "rw")
     except UnicodeDecodeError:  # SQLite's own message quotes the garbled schema
-        raise _damaged(path, schema, "its schema is garbled") from None
+        raise damaged(path, schema, "its schema is garbled") from None
     except sqlite3.Error as error:
-        if is_damage(error):
-            raise _damaged(path, schema, "it is cut short or garbled") from None
+        if is_damage(error) or _code(error) == sqlite3.SQLITE_ERROR:  # as for a garbled format number in the header
+            raise damaged(path, schema, "it is cut short or garbled") from None
         if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_READONLY_ROLLBACK:
             raise Failure(f"a write to the {schema.what} {path} was cut short", "start the gateway once") from None
         raise Failure(f"cannot open the {schema.what} {path}: {error}", "check its owner and the free space") from None
 
 
-def _damaged(path: Path, schema: Schema, cause: str) -> Damaged:
+def damaged(path: Path, schema: Schema, cause: str) -> Damaged:
     return Damaged(f"the {schema.what} {path} is damaged: {cause}", RESTORE)
 
 
@@ -163,7 +149,7 @@ def _text_or_bytes(raw: bytes) -> str | bytes:
 
 
 @contextmanager
-def transaction(database: Database) -> Iterator[None]:
+def transaction(database: sqlite3.Connection) -> Iterator[None]:
     """All of the block is on the disk when it ends, or none of it is and it raises."""
     database.execute("BEGIN IMMEDIATE")
     try:
@@ -173,53 +159,6 @@ def transaction(database: Database) -> Iterator[None]:
         if database.in_transaction:
             database.execute("ROLLBACK")
         raise
-
-
-@contextmanager
-def failing_as(consequence: str) -> Iterator[None]:
-    """Give a fault of the disk the words for what it has prevented."""
-    try:
-        yield
-    except (BrokenPipeError, PermissionError):
-        raise
-    except (OSError, sqlite3.Error) as error:
-        damaged = isinstance(error, sqlite3.Error) and is_damage(error)
-        hint = RESTORE if damaged else "check the free space there, and run the command again"
-        raise Failure(f"{consequence}: {reason(error)}", hint) from None
-
-
-def passes(database: Database, check: str) -> bool:
-    """Run one of SQLite's own checks, such as `quick_check`."""
-    try:
-        return list(database.execute(f"PRAGMA {check}")) == [("ok",)]
-    except sqlite3.Error as error:
-        if is_damage(error):
-            return False
-        raise
-
-
-def check_integrity(path: Path, schema: Schema) -> None:
-    """Read every page, and compare each index with its table."""
-    unreadable = failing_as(f"the {schema.what} {path} cannot be checked")
-    with closing(open_database(path, schema, reading_suffices=True)) as database, unreadable:
-        if not passes(database, "integrity_check(1)"):
-            raise _damaged(path, schema, "a table or an index is broken")
-
-
-def copy_database(path: Path, schema: Schema, copy: Path) -> None:
-    """Copy the file as of one moment, while others may be writing to it. Raise `Damaged` if the copy is not whole."""
-    with closing(open_database(path, schema, reading_suffices=True)) as database:
-        copy.touch(mode=0o600, exist_ok=False)
-        try:
-            # A copy of a broken table can be sound in itself, and lack rows.
-            if whole := passes(database, "quick_check(1)"):
-                database.execute("VACUUM INTO ?", [str(copy.absolute())])
-                check_integrity(copy, schema)
-        except (Damaged, sqlite3.IntegrityError):
-            whole = False
-    if not whole:
-        raise _damaged(path, schema, "a table or an index is broken")
-    sync(copy)
 
 
 def _migrate(database: sqlite3.Connection, mark: bytes, migrations: Sequence[Sequence[str]]) -> None:
@@ -249,9 +188,9 @@ def _checked_version(database: sqlite3.Connection, path: Path, schema: Schema) -
     if found and not (is_marked or has_tables):
         raise BadInput(f"{path} is a database, but not an asconlink {schema.what}")
     if size < pages * page_size:
-        raise _damaged(path, schema, "it is cut short")
+        raise damaged(path, schema, "it is cut short")
     if not (is_marked and has_tables and version > 0):
-        raise _damaged(path, schema, "its header or its schema is garbled" if found else "it holds no tables")
+        raise damaged(path, schema, "its header or its schema is garbled" if found else "it holds no tables")
     return int(version)
 
 

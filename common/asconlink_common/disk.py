@@ -1,17 +1,10 @@
-"""Files that survive a power cut, and folders that one process owns."""
+"""Writing files so that they survive a power cut."""
 
-import fcntl
 import os
 import tempfile
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-
-from asconlink_common.errors import Failure
-
-# A holder that was just killed, or that only asks `is_locked`, is gone in a moment.
-_LOCK_PAUSES = (0, 0.05, 0.2)
 
 
 def write_private(path: Path, text: str) -> None:
@@ -78,54 +71,3 @@ def sync(path: Path) -> None:
 
 def others_can_read(path: Path) -> bool:
     return bool(path.stat().st_mode & 0o077)
-
-
-@contextmanager
-def locked(folder: Path, *, refusal: Failure | None = None) -> Iterator[None]:
-    """Hold the folder's lock, which the kernel frees however the process ends.
-
-    While another process has it, raise `refusal` if there is one, and otherwise wait.
-    """
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        if refusal is None:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        elif not any(_try_to_lock(descriptor, after=pause) for pause in _LOCK_PAUSES):
-            raise refusal
-        yield
-    finally:
-        os.close(descriptor)
-
-
-def is_locked(folder: Path) -> bool:
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        return not _try_to_lock(descriptor, after=0)
-    finally:
-        os.close(descriptor)
-
-
-def _try_to_lock(descriptor: int, after: float) -> bool:
-    time.sleep(after)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
-class Anchor:
-    """Notices that a file which is held open was deleted or replaced, after which writes to it would be lost."""
-
-    def __init__(self, path: Path) -> None:
-        self._path, self._identity = path, path.stat()
-
-    def check(self) -> None:
-        try:
-            if os.path.samestat(self._path.stat(), self._identity):
-                return
-        except FileNotFoundError:
-            pass
-        raise Failure(
-            f"{self._path} was removed or replaced while in use", "stop the gateway first, then start it again"
-        )

@@ -4,12 +4,12 @@ import os
 import shutil
 from pathlib import Path
 
-from asconlink_common.database import failing_as
 from asconlink_common.disk import sync, write_private
 from asconlink_common.errors import BadInput, reason
 from asconlink_deploy.enrolment import holding_keys_still
 from asconlink_gateway.site import Site
-from asconlink_gateway.storage import storage_of
+from asconlink_gateway.store.errors import failing_as
+from asconlink_gateway.store.opening import storage_of
 
 _UNFINISHED_STORE = "store.partial"
 BACKUP_NOTE = """\

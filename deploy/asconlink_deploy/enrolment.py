@@ -10,16 +10,18 @@ from asconlink_broker.passwords import new_password, set_passwords
 from asconlink_common.bundle import Bundle
 from asconlink_common.ciphers import DEFAULT_SUITE, PROFILES, SUITES, UNPROTECTED_SUITE
 from asconlink_common.clock import Clock
-from asconlink_common.database import RESTORE, failing_as
-from asconlink_common.disk import locked, restored_on_failure, sync
+from asconlink_common.database import RESTORE
+from asconlink_common.disk import restored_on_failure, sync
 from asconlink_common.errors import BadInput, Failure, unknown
+from asconlink_common.locks import locked
 from asconlink_common.protocol.limits import SECRET_SIZE
 from asconlink_common.protocol.topics import parse_node_name
-from asconlink_gateway.keys import NodeKey
-from asconlink_gateway.keystore import Keystore
-from asconlink_gateway.retired_keys import REPLACED, REVOKED, ROTATED, retire
+from asconlink_gateway.keys.key import NodeKey
+from asconlink_gateway.keys.keystore import Keystore
+from asconlink_gateway.keys.retired import REPLACED, REVOKED, ROTATED, retire
 from asconlink_gateway.site import Site
-from asconlink_gateway.storage import storage_of
+from asconlink_gateway.store.errors import failing_as
+from asconlink_gateway.store.opening import storage_of
 
 
 class Changes(NamedTuple):

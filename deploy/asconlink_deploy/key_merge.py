@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from asconlink_common.bundle import Bundle
 from asconlink_common.ciphers import DEFAULT_SUITE
-from asconlink_gateway.keys import Enrolment, NodeKey
-from asconlink_gateway.retired_keys import RetiredKeys, fingerprint
+from asconlink_gateway.keys.key import Enrolment, NodeKey
+from asconlink_gateway.keys.retired import RetiredKeys, fingerprint
 
 
 @dataclass

@@ -5,7 +5,6 @@ return: from then on every other command refuses the site, and a restore that wa
 """
 
 import shutil
-import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -16,18 +15,21 @@ from asconlink_broker.folder import PASSWORDS
 from asconlink_broker.passwords import set_passwords
 from asconlink_common.bundle import Bundle
 from asconlink_common.clock import Clock
-from asconlink_common.database import Damaged, failing_as, is_damage
-from asconlink_common.disk import give_to_owner_of, locked, sync, write_private
+from asconlink_common.database import Damaged
+from asconlink_common.disk import give_to_owner_of, sync, write_private
 from asconlink_common.errors import BadInput, Failure, TooNew, reason
+from asconlink_common.locks import locked
 from asconlink_deploy.backup import BACKUP_NOTE
 from asconlink_deploy.enrolment import holding_keys_still
 from asconlink_deploy.key_merge import CAME_BACK, FROM_BUNDLE, Choice, Evidence, KeyMerge
 from asconlink_deploy.restore_swap import put_in_place, text_of
-from asconlink_gateway.keystore import Keystore
-from asconlink_gateway.retired_keys import RetiredKeys
-from asconlink_gateway.site import GatewaySettings, Site
-from asconlink_gateway.storage import Files, Storage, storage_of
-from asconlink_gateway.store import Store
+from asconlink_gateway.keys.retired import RetiredKeys
+from asconlink_gateway.settings import GatewaySettings
+from asconlink_gateway.site import Site
+from asconlink_gateway.store.errors import failing_as
+from asconlink_gateway.store.interface import Storage
+from asconlink_gateway.store.opening import storage_of
+from asconlink_gateway.store.sqlite.storage import SqliteStorage
 
 NO_LOGIN = "without a login at the broker"
 
@@ -78,7 +80,7 @@ def _check(backup: Site) -> None:
         raise BadInput(f"{backup.folder} is a site in PostgreSQL, not a backup", "take one with asconlink backup")
     backup.written_settings()
     try:
-        Files(backup).check()
+        SqliteStorage(backup).check()
     except Failure as error:
         raise type(error)(f"nothing was restored: {error.cause}", "take another backup, or a newer asconlink") from None
 
@@ -87,10 +89,13 @@ def _prepare(backup: Site, site: Site, new: Site) -> Restored:
     """Fill `new` with each file that will change. An empty one stands for a file that is only to be set aside."""
     settings, old_settings = _settings_of(site), backup.written_settings()
     in_postgres = bool(settings and settings.postgres)
-    storage: Storage = storage_of(site) if in_postgres else Files(site)
+    storage: Storage = storage_of(site) if in_postgres else SqliteStorage(site)
     if in_postgres and _gateways(storage):
         raise Failure(f"a gateway is running on {storage}, and nothing was restored", "stop every one first")
-    own, old = _evidence(site, storage, settings or old_settings), _evidence(backup, Files(backup), old_settings)
+    own, old = (
+        _evidence(site, storage, settings or old_settings),
+        _evidence(backup, SqliteStorage(backup), old_settings),
+    )
     is_another = settings is not None and settings.password != old_settings.password and not _are_related(own, old)
     if is_another and (own.keys or own.enrolments or own.bundles):
         raise BadInput(
@@ -103,14 +108,14 @@ def _prepare(backup: Site, site: Site, new: Site) -> Restored:
         folder.mkdir(mode=0o700)
     retired = RetiredKeys(backup.retired_keys_file, site.retired_keys_file)
     choices = KeyMerge(own, old, retired, Clock().utc()).choices()
-    with closing(Files(backup).keystore(reading=True)) as keystore:
-        Keystore.create(new.keystore_file, experiment=keystore.experiment)
-    with closing(Keystore(new.keystore_file)) as keystore:
+    with closing(SqliteStorage(backup).keystore(reading=True)) as keystore:
+        SqliteStorage(new).create_keystore(experiment=keystore.experiment)
+    with closing(SqliteStorage(new).keystore()) as keystore:
         keystore.put(choice.key for choice in choices)
     write_private(new.retired_keys_file, retired.text())
-    Files(backup).copy_store(new.store_file)
-    with closing(Store(new.store_file)) as store:
-        ((readings,),) = store.database.execute("SELECT count(*) FROM readings")
+    SqliteStorage(backup).copy_store(new.store_file)
+    with closing(SqliteStorage(new).writer()) as store:
+        readings = store.reader.count()
 
     kept = _prepare_settings(backup, site, new, keep=not is_another)
     if settings is None or in_postgres:
@@ -149,7 +154,7 @@ def _settings_of(site: Site) -> GatewaySettings | None:
 
 
 def _gateways(storage: Storage) -> int:
-    with suppress(Failure, sqlite3.Error):  # no gateway can store in a database that is gone
+    with suppress(Failure):  # no gateway can store in a database that is gone
         return storage.gateways()
     return 0
 
@@ -172,11 +177,11 @@ def _evidence(site: Site, storage: Storage, settings: GatewaySettings) -> Eviden
         with closing(storage.keystore(reading=not is_cut_short)) as keystore:
             found.keys = keystore.keys()
             found.keys_are_whole = not keystore.damage.found
-    except (Failure, sqlite3.Error) as error:
-        is_lost = is_damage(error) if isinstance(error, sqlite3.Error) else isinstance(error, Damaged | BadInput)
-        if isinstance(error, TooNew) or (isinstance(storage, Files) and not is_lost):
+    except Failure as error:
+        is_lost = isinstance(error, Damaged | BadInput)
+        if isinstance(error, TooNew) or (isinstance(storage, SqliteStorage) and not is_lost):
             raise
-    with suppress(Failure, sqlite3.Error), closing(storage.reader()) as store:
+    with suppress(Failure), closing(storage.reader()) as store:
         found.enrolments = {name: health.enrolment for name, health in store.health().items() if health.enrolment}
     with suppress(FileNotFoundError):
         logins = {line.partition(":")[0]: line for line in text_of(site.broker_folder / PASSWORDS).splitlines()}

@@ -4,9 +4,9 @@ import shutil
 from itertools import count
 from pathlib import Path
 
-from asconlink_common.database import failing_as
 from asconlink_common.disk import give_to_owner_of, sync, write_private, write_whole
 from asconlink_gateway.site import Site
+from asconlink_gateway.store.errors import failing_as
 
 
 def put_in_place(site: Site) -> Path | None:

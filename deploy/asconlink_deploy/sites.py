@@ -7,12 +7,15 @@ from asconlink_broker.certificates import Identity, issue, new_authority
 from asconlink_broker.folder import BrokerFolder
 from asconlink_broker.passwords import new_password
 from asconlink_common.address import Address
-from asconlink_common.disk import locked, sync, write_private, write_whole
+from asconlink_common.disk import sync, write_private, write_whole
 from asconlink_common.errors import BadInput, reason
+from asconlink_common.locks import locked
 from asconlink_common.login import SYSTEM_CA, Login
 from asconlink_common.protocol.topics import DEFAULT_PREFIX, GATEWAY
-from asconlink_gateway.site import GatewaySettings, Site
-from asconlink_gateway.storage import Files, postgres_storage
+from asconlink_gateway.settings import GatewaySettings
+from asconlink_gateway.site import Site
+from asconlink_gateway.store.opening import postgres_storage
+from asconlink_gateway.store.sqlite.storage import SqliteStorage
 
 
 def create_site(
@@ -32,7 +35,7 @@ def create_site(
     if broker.host in ("0.0.0.0", "::"):
         raise BadInput(f"nodes cannot dial {broker}", "give the name or address under which they reach the broker")
     site, login = Site(folder), login or Login(GATEWAY, new_password())
-    storage = postgres_storage(postgres) if postgres else Files(site)
+    storage = postgres_storage(postgres) if postgres else SqliteStorage(site)
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:

@@ -1,4 +1,4 @@
-"""The gateway's loop, which joins the intake to the real broker, disk and clock."""
+"""The gateway's loop, which joins the server to the real broker, disk and clock."""
 
 import logging
 import threading
@@ -10,16 +10,19 @@ from asconlink_common.address import listen_on
 from asconlink_common.clock import Clock
 from asconlink_common.mqtt import Connection
 from asconlink_common.systemd import Watchdog
-from asconlink_gateway import endpoints
-from asconlink_gateway.intake import Intake
-from asconlink_gateway.metrics import scrape
-from asconlink_gateway.site import GatewaySettings, Site
-from asconlink_gateway.storage import storage_of
-from asconlink_gateway.weather_metrics import WeatherGauges
+from asconlink_gateway.link.assignment import assignment_for
+from asconlink_gateway.link.server import Server
+from asconlink_gateway.monitoring import endpoints
+from asconlink_gateway.monitoring.metrics import scrape
+from asconlink_gateway.monitoring.snapshot import Snapshots
+from asconlink_gateway.monitoring.weather_gauges import WeatherGauges
+from asconlink_gateway.settings import GatewaySettings
+from asconlink_gateway.site import Site
+from asconlink_gateway.store.opening import storage_of
 
 log = logging.getLogger(__name__)
 
-_LONGEST_NAP = 0.25
+_POLL_INTERVAL = 0.25
 _STALL = 30
 
 
@@ -32,44 +35,46 @@ def run_gateway(site: Site, settings: GatewaySettings, stop: threading.Event) ->
             log.warning("ignoring %s: this site is in PostgreSQL", site.store_file)
         login = site.login(settings)
         storage = storage_of(site)
-        post = resources.enter_context(storage.post(settings))
+        serving = resources.enter_context(storage.serve(settings))
         listener = resources.enter_context(listen_on(settings.http, "choose another address with --http"))
-        intake = Intake(settings.prefix, post.keystore, post.store, clock, SystemRandom(), settings.retention)
+        assignment = assignment_for(settings.prefix, serving)
+        server = Server(
+            settings.prefix, assignment, serving.keystore, serving.store, clock, SystemRandom(), settings.retention
+        )
 
         def announce() -> None:
-            post.announce(connection)
+            assignment.announce(connection)
             log.info("ready, with http://%s/metrics and /healthz", settings.http)
 
-        connection = resources.enter_context(closing(Connection(settings.broker, login, post.topics, announce)))
-        last_turn = clock.now()
-
-        def trouble() -> str:
-            problems = {
-                f"not subscribed at the broker: {connection.trouble or 'connecting'}": not connection.subscribed,
-                "the store is damaged": intake.ledger.damaged,
-                "the store cannot be written": intake.ledger.failing and not intake.ledger.damaged,
-                "the keystore cannot be read": intake.keystore_failing,
-                "the gateway is stalled": clock.now() - last_turn > _STALL,
-            }
-            return "; ".join(problem for problem, holds in problems.items() if holds)
-
+        connection = resources.enter_context(closing(Connection(settings.broker, login, assignment.topics, announce)))
+        snapshots = Snapshots(lambda: server.snapshot(subscribed=connection.subscribed), connection.wake)
         weather = WeatherGauges(storage)
+        problems, last_turn = _problems(server, connection), clock.now()
 
         def metrics() -> Iterator[bytes]:
-            yield from scrape(intake, subscribed=connection.subscribed)
+            yield from scrape(snapshot := snapshots.get())
             if settings.weather_metrics:
-                yield from weather.text(intake.fleet.served, clock.utc())
+                yield from weather.text(snapshot.served, clock.utc())
 
-        resources.enter_context(endpoints.serve(listener, metrics, trouble))
+        def health() -> str:
+            return "; ".join(problems + ["the gateway is stalled"] * (clock.now() - last_turn > _STALL))
+
+        resources.enter_context(endpoints.serve(listener, metrics, health))
         # Whatever arrives during one commit shares the next, so commits group themselves and need no timer.
         while not stop.is_set():
             watchdog.feed()
-            writes = intake.ledger.writes
-            replies = intake.process(connection.poll(_LONGEST_NAP))
-            if intake.ledger.writes != writes:
-                post.confirm_writes()
-            for topic, frame in replies:
+            for topic, frame in server.process(connection.poll(_POLL_INTERVAL)):
                 connection.publish(topic, frame)
-            post.follow(connection, intake.fleet.served)
-            last_turn = clock.now()
-        intake.ledger.beat(clock.utc())
+            assignment.follow(connection, server.fleet.served)
+            problems, last_turn = _problems(server, connection), clock.now()
+            snapshots.offer()
+        server.save_counts(clock.utc())
+
+
+def _problems(server: Server, connection: Connection) -> list[str]:
+    problems = [] if connection.subscribed else [f"not subscribed at the broker: {connection.trouble or 'connecting'}"]
+    if server.committer.failing:
+        problems.append("the store is damaged" if server.committer.damaged else "the store cannot be written")
+    if server.keystore_failing:
+        problems.append("the keystore cannot be read")
+    return problems

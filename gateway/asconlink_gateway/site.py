@@ -1,9 +1,7 @@
-"""A site's folder, and the gateway's settings in it."""
+"""A site's folder: where each of its files is."""
 
 import os
-import re
 import shutil
-from dataclasses import dataclass
 from pathlib import Path
 
 from asconlink_common import settings
@@ -11,41 +9,8 @@ from asconlink_common.address import Address, parse_address
 from asconlink_common.disk import write_private
 from asconlink_common.errors import BadInput, Failure
 from asconlink_common.login import Login
-from asconlink_common.protocol.topics import DEFAULT_PREFIX, GATEWAY, parse_prefix
-from asconlink_common.settings import parse_flag, parse_size, parse_text, setting, to_toml
-from asconlink_common.times import parse_age
 from asconlink_common.tls import read_ca
-from asconlink_gateway.retention import Retention
-
-DEFAULT_BROKER = Address("127.0.0.1", 1883)
-DEFAULT_HTTP = Address("127.0.0.1", 9883)
-_VERSION = 1
-_POSTGRES_NOTE = "\n# The site's keys and readings are here. Each further gateway needs a copy of this file.\n"
-_POSTGRES_LINE = re.compile(rf"({re.escape(_POSTGRES_NOTE)})?^[ \t]*[\"']?postgres[\"']?[ \t]*=.*\n?", re.MULTILINE)
-
-
-def _parse_store_size(value: object) -> int:
-    if (size := parse_size(value)) < 1_000_000:
-        raise BadInput(f"{value!r} is less than 1MB", 'write for instance "2GB"')
-    return size
-
-
-@dataclass(frozen=True)
-class GatewaySettings:
-    password: str = setting(parse_text, secret=True)
-    username: str = setting(parse_text, GATEWAY)
-    broker: Address = setting(parse_address, DEFAULT_BROKER)
-    http: Address = setting(parse_address, DEFAULT_HTTP)
-    prefix: str = setting(parse_prefix, DEFAULT_PREFIX)
-    ca: str | None = setting(parse_text, None)
-    postgres: str | None = setting(parse_text, None, secret=True)
-    weather_metrics: bool = setting(parse_flag, False)
-    retention_age: float | None = setting(parse_age, None)
-    retention_size: int | None = setting(_parse_store_size, None)
-
-    @property
-    def retention(self) -> Retention:
-        return Retention(self.retention_age, self.retention_size)
+from asconlink_gateway.settings import DEFAULT_BROKER, VERSION, GatewaySettings, first_text, with_postgres
 
 
 class Site:
@@ -118,32 +83,10 @@ class Site:
 
     def settings_text(self, *, postgres: str | None) -> str:
         """The file with another address, or none. The operator's own lines stay."""
-        text = _POSTGRES_LINE.sub("", settings.read_text(self.settings_file, "settings file")).rstrip() + "\n"
-        return text + _POSTGRES_NOTE + to_toml({"postgres": postgres}) if postgres else text
+        return with_postgres(settings.read_text(self.settings_file, "settings file"), postgres)
 
     def write_settings(self, written: GatewaySettings) -> None:
-        lines = {name: to_toml({name: str(value)}) if value else "" for name, value in vars(written).items()}
-        lines["postgres"] = lines["postgres"] and _POSTGRES_NOTE + lines["postgres"]
-        write_private(self.settings_file, _TEMPLATE.format(version=_VERSION, **lines))
+        write_private(self.settings_file, first_text(written))
 
     def _table(self) -> dict[str, object]:
-        return settings.read_file(self.settings_file, "settings file", _VERSION)
-
-
-_TEMPLATE = """\
-# The gateway's settings. Flags and ASCONLINK_* variables take precedence.
-version = {version}
-
-# The broker's address, which new bundles also hold, and the gateway's login there.
-{broker}{username}{password}{ca}
-# Where /metrics and /healthz are served.
-{http}
-# The first level of every topic. Bundles and broker/acl hold it too.
-{prefix}
-# Also serve each node's latest weather in /metrics.
-# weather_metrics = true
-
-# Readings are kept for good, unless one of these is set.
-# retention_age = "365d"
-# retention_size = "10GB"
-{postgres}"""
+        return settings.read_file(self.settings_file, "settings file", VERSION)

@@ -10,8 +10,8 @@ from random import SystemRandom
 
 from asconlink_common.bundle import Bundle
 from asconlink_common.clock import Clock
-from asconlink_common.disk import locked
 from asconlink_common.errors import BadInput, Failure, reason
+from asconlink_common.locks import locked
 from asconlink_common.mqtt import Connection
 from asconlink_common.protocol.outcomes import Outcome
 from asconlink_common.protocol.topics import hint_topic

@@ -27,12 +27,12 @@ def test_faults_loses_nothing():
 def test_faults_reports_a_gateway_that_loses_and_doubles(tmp_path):
     code = """
 import json
-from asconlink_gateway.store import Store
-real = Store.add_readings
+from asconlink_gateway.store.sqlite.backend import SqliteBackend
+real = SqliteBackend.insert_readings
 def add_readings(self, rows):
     doubled = [[row[0], 1, *row[2:]] for row in rows if json.loads(row[-1])["n"] == 5]
     return real(self, doubled + [row for row in rows if json.loads(row[-1])["n"] not in (7, 8, 9)])
-Store.add_readings = add_readings
+SqliteBackend.insert_readings = add_readings
 """
     done = asconlink(
         "bench", "faults", "--nodes=2", "--readings=100", "--kills=0", status=1, env=broken(tmp_path, code)

@@ -9,8 +9,8 @@ import pytest
 from asconlink_common.address import free_loopback_address
 from asconlink_common.bundle import Bundle
 from asconlink_deploy.enrolment import enroll
-from asconlink_gateway.keys import NodeKey
-from asconlink_gateway.keystore import Keystore
+from asconlink_gateway.keys.key import NodeKey
+from asconlink_gateway.store.opening import storage_of
 from support import asconlink, node_status, numbered_file, said, wait_for
 
 
@@ -84,7 +84,7 @@ def test_a_wrong_secret(bundle):
 
 
 def test_a_revoked_secret_where_the_broker_still_knows_the_login(lab, bundle):
-    with closing(Keystore(lab.site.keystore_file)) as keystore:
+    with closing(storage_of(lab.site).keystore()) as keystore:
         keystore.put([NodeKey("pi", "ascon-128", None)])
     assert diagnosis(bundle).startswith("secret: the gateway says that this node is revoked")
 

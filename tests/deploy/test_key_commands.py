@@ -11,15 +11,15 @@ from asconlink_common.bundle import Bundle
 from asconlink_common.clock import Clock
 from asconlink_common.times import parse_instant
 from asconlink_deploy.enrolment import enroll, revoke
-from asconlink_gateway.keys import NodeKey
-from asconlink_gateway.keystore import Keystore
+from asconlink_gateway.keys.key import NodeKey
+from asconlink_gateway.store.opening import storage_of
 from support import asconlink, exported, node_status, refusal, said, stored, wait_for
 
 BUSY = ["--source=simulated-location", "--interval=0.05", "--status-interval=0.5"]
 
 
 def keys(site):
-    with closing(Keystore(site.keystore_file)) as keystore:
+    with closing(storage_of(site).keystore()) as keystore:
         return keystore.keys()
 
 
@@ -97,7 +97,7 @@ def site(new_lab):
     enroll(site, ["old", "young", "stolen"])
     enroll(site, ["bare"], "none")
     revoke(site, ["stolen"])
-    with closing(Keystore(site.keystore_file)) as keystore:
+    with closing(storage_of(site).keystore()) as keystore:
         keystore.put([NodeKey("old", "ascon-128", bytes(32), since=Clock().utc() - 100 * 86_400_000)])
     return site
 

@@ -20,9 +20,11 @@ from asconlink_deploy.restore import restore
 from asconlink_deploy.sites import create_site
 from asconlink_gateway.dashboard.server import create_app
 from asconlink_gateway.dashboard.settings import DashboardSettings
-from asconlink_gateway.queries import StoreReader
 from asconlink_gateway.site import Site
-from asconlink_gateway.storage import Files, storage_of
+from asconlink_gateway.store.opening import storage_of
+from asconlink_gateway.store.reader import StoreReader
+from asconlink_gateway.store.sqlite.backend import SqliteBackend
+from asconlink_gateway.store.sqlite.storage import SqliteStorage
 from support import asconlink, exported, numbers, refusal
 from support.world import numbered
 
@@ -132,7 +134,7 @@ def test_doctor_notices_an_old_keystore_also_after_a_gateway_has_started(world, 
     if not has_list:
         site.retired_keys_file.unlink()
     assert "the keystore is older than the site: new was enrolled" in doctor(site).text
-    with storage_of(site).post(site.settings()):
+    with storage_of(site).serve(site.settings()):
         world.gateway.start()
         world.run(3)
         world.close()
@@ -168,8 +170,8 @@ def test_killed_at_any_step_it_lets_no_command_in_half_way_and_is_finished_by_th
                 Site.existing(site.folder)
         assert restore(backup, site.folder).revocations_unknown
         assert admitted(site) == ["new", "replaced", "returned", "rotated", "same"]
-        with closing(StoreReader(site.folder / "before-restore-1/store.db")) as store:
-            assert store.last_place() == 2
+        with closing(StoreReader(SqliteBackend(site.folder / "before-restore-1/store.db"))) as store:
+            assert store.last_row_id() == 2
     assert refused > 5
 
 
@@ -195,8 +197,8 @@ def test_a_cursor_is_copied_before_the_store_and_comes_back_with_it(world, tmp_p
         cursor.write_text("version = 1\nplace = 9\n")
 
     (cursor := world.site.folder / "forward-home-1883.cursor").write_text("version = 1\nplace = 1\n")
-    real = Files.copy_store
-    monkeypatch.setattr(Files, "copy_store", copy_store)
+    real = SqliteStorage.copy_store
+    monkeypatch.setattr(SqliteStorage, "copy_store", copy_store)
     back_up(world.site, tmp_path / "backup")
     world.close()
     restore(Site(tmp_path / "backup"), world.site.folder)
@@ -209,8 +211,8 @@ def test_a_site_in_postgresql_keeps_its_revocations_and_can_be_moved_back(new_la
     revoke(site, ["stolen"])
     site.retired_keys_file.unlink()  # as if it was revoked on another host
     before, database = keys(site), storage_of(site)
-    with database.post(site.settings()) as post:
-        post.keystore.keys_if_changed()
+    with database.serve(site.settings()) as serving:
+        serving.keystore.keys_if_changed()
         assert "a gateway is running" in refusal("restore", tmp_path / "backup", site.folder, status=1)
     assert "the site is in SQLite now" in asconlink("restore", tmp_path / "backup", site.folder).stderr
     assert (site.postgres_address(), keys(site)) == (None, before)

@@ -18,12 +18,11 @@ from asconlink_common.protocol.topics import Route
 from asconlink_common.readings import check
 from asconlink_common.times import INSTANTS
 from asconlink_deploy.lab import Metrics
-from asconlink_gateway.admission import Admission, Opened, TurnedAway
-from asconlink_gateway.export import FORMATS
-from asconlink_gateway.keys import NodeKey
-from asconlink_gateway.metrics import scrape
-from asconlink_gateway.queries import STATUS_COLUMNS, Selection
-from asconlink_gateway.rows import READING_COLUMNS
+from asconlink_gateway.export.formats import FORMATS
+from asconlink_gateway.keys.key import NodeKey
+from asconlink_gateway.link.admission import Admission, Opened, RejectedFrame
+from asconlink_gateway.store.rows import READING_COLUMNS, STATUS_COLUMNS
+from asconlink_gateway.store.selection import Selection
 from fuzz.seeds import (
     ATTEMPT,
     HANDLE,
@@ -131,14 +130,14 @@ def gateway_plaintext(data):
     with linked_world() as (world, node):
         session = node.core.client.session
         sequence, sealed = session.next_sequence, session.seal(data[:MAX_PLAINTEXT] or b"\0")
-        ((topic, answer),) = world.gateway.intake.process([(node.up, sealed)])
+        ((topic, answer),) = world.gateway.server.process([(node.up, sealed)])
         (ack,) = messages.unpack(session.open(frames.parse_down(answer, TAG_SIZE)))
         assert (topic, messages.decode_ack(ack).ranges) == (node.down, [range(sequence, sequence + 1)])
 
-        metrics = Metrics(b"".join(scrape(world.gateway.intake, subscribed=True)).decode())
+        metrics = Metrics(world.gateway.metrics())
         assert metrics.total("asconlink_store_failures_total") == 0
         world.gateway.restart()  # which tries the quarantine again
-        store = world.gateway.store
+        store = world.gateway.store.reader
         readings = list(store.readings(Selection()))
         assert len(readings) == metrics.total("asconlink_readings_total", outcome="stored")
         check_export(readings, READING_COLUMNS)
@@ -161,7 +160,7 @@ def node_plaintext(data):
         client = node.core.client
         node.sample(weather())
         (in_flight,) = client.poll(node.now())
-        link = world.gateway.intake.admission.admit(node.up, in_flight, world.now(), world.utc()).link
+        link = world.gateway.server.admission.admit(node.up, in_flight, world.now(), world.utc()).link
         assert node.receive(node.down, link.session.seal(data[:MAX_PLAINTEXT] or b"\0")) == Outcome.ACCEPTED
         world.run(0.3)
         secret = node.core.secret.current
@@ -181,7 +180,7 @@ def admission(data):
     for name, outcome in (("old", Outcome.REVOKED), ("stranger", Outcome.UNKNOWN_NODE)):
         assert gate.admit(Route(ROUTE.prefix, name).up, data, 0, EPOCH).outcome in (outcome, Outcome.MALFORMED)
     verdict = gate.admit(ROUTE.up, data, 0, EPOCH)
-    assert isinstance(verdict, TurnedAway)
+    assert isinstance(verdict, RejectedFrame)
     assert verdict.reply in (None, frames.Refused(data[1:5], frames.Refusal.WRONG_SECRET).encode())
     assert isinstance(gate.admit(ROUTE.up, session.seal(b"\x80\x80"), 0, EPOCH), Opened)
     return verdict.outcome == Outcome.BAD_TAG  # it passed every check before that

@@ -66,7 +66,7 @@ TARGETS = {
         partial(link.message, messages.decode_new_secret, link.check_new_secret), [NEW_SECRET], is_cbor=True
     ),
     "record": Target(partial(link.message, decode_record, link.check_record), RECORDS, is_cbor=True),
-    "usual_rows": Target(rows_agree, [_MEASURED], is_cbor=True),
+    "fast_decode": Target(rows_agree, [_MEASURED], is_cbor=True),
     "status": Target(partial(link.message, decode_status, link.check_status), [STATUS], is_cbor=True),
     "gateway_plaintext": Target(link.gateway_plaintext, UP, is_cbor=True, is_slow=True),
     "node_plaintext": Target(link.node_plaintext, DOWN, is_cbor=True, is_slow=True),

@@ -23,11 +23,11 @@ def verdict(world, topic, frame):
     """The one counter that a frame moves, and how many replies it gets."""
 
     def counts():
-        fleet = world.gateway.intake.fleet
+        fleet = world.gateway.server.fleet
         return {(name, outcome, n) for name, health in fleet.nodes.items() for outcome, n in health.frames.items()}
 
     before = counts()
-    replies = world.gateway.intake.process([(topic, frame)])
+    replies = world.gateway.server.process([(topic, frame)])
     ((name, outcome, _),) = counts() - before
     return name, outcome, len(replies)
 
@@ -52,7 +52,7 @@ def test_the_first_check_that_fails_names_the_outcome(world, node):
         (other.up, first_hello, ("other", "bad_tag", 1)),
     ]
     assert [verdict(world, topic, frame) for topic, frame, _ in cases] == [expected for *_, expected in cases]
-    assert world.gateway.intake.fleet.nodes.keys() == {"", "pi", "other"}
+    assert world.gateway.server.fleet.nodes.keys() == {"", "pi", "other"}
     assert (len(world.readings()), world.gateway.health().last_seen) == (1, seen)
 
 
@@ -64,9 +64,9 @@ def test_hellos_never_evict_a_working_session(world, node):
     world.run(0.5)
     assert (node.core.client.session, len(world.readings())) == (session, 2)
     assert world.gateway.health().frames["rate_limited"] > 80
-    assert world.gateway.intake.admission.session_count() <= 6
+    assert world.gateway.server.admission.session_count() <= 6
     world.run(35)
-    assert world.gateway.intake.admission.session_count() <= 2
+    assert world.gateway.server.admission.session_count() <= 2
 
 
 def test_forged_hellos_use_up_no_handshake_and_draw_few_refusals(world, node, caplog):
@@ -94,7 +94,7 @@ def test_an_ordinary_site_never_uses_none_even_if_its_keystore_says_so(world, no
     world.run(1)
     node.sample(weather())
     world.run(30)
-    assert (world.gateway.intake.admission.session_count(), len(world.readings())) == (0, 1)
+    assert (world.gateway.server.admission.session_count(), len(world.readings())) == (0, 1)
 
 
 def test_an_ordinary_bundle_never_uses_none_even_if_the_gateway_says_so(world, node, caplog):

@@ -17,12 +17,13 @@ from asconlink_deploy.doctor.site import examine_site
 from asconlink_deploy.enrolment import enroll, revoke
 from asconlink_gateway.dashboard.server import create_app
 from asconlink_gateway.dashboard.settings import DashboardSettings
-from asconlink_gateway.intake import Intake
-from asconlink_gateway.metrics import scrape
-from asconlink_gateway.overview import is_storing
-from asconlink_gateway.queries import StoreReader
+from asconlink_gateway.link.assignment import assignment_for
+from asconlink_gateway.link.server import Server
+from asconlink_gateway.monitoring.metrics import scrape
+from asconlink_gateway.monitoring.overview import is_storing
 from asconlink_gateway.site import Site
-from asconlink_gateway.storage import storage_of
+from asconlink_gateway.store.errors import StoreError
+from asconlink_gateway.store.opening import storage_of
 from support import asconlink, json_lines, numbered_file, numbers, refusal, said, wait_for
 from support.world import World, location, numbered, weather
 
@@ -43,9 +44,8 @@ def originals(tmp_path_factory):
                 nodes[n % 2].sample(reading)
             if n % 10 == 9:
                 world.run(1)
-                world.gateway.store.watermark.advance()
             if n == 19:
-                world.gateway.store.empty_the_log()
+                world.gateway.store.backend.empty_the_log()
         shutil.copytree(world.site.folder, folder / "killed")
     return {"killed": folder / "killed", "stopped": world.site.folder}
 
@@ -58,7 +58,7 @@ def site(originals, tmp_path):
 def run(name, *arguments):
     """A command in this process, for speed. Return whether it succeeded, and its output. A traceback fails the test."""
     command, succeeded = importlib.import_module(f"asconlink.cli.{name}").command, False
-    with redirect_stdout(io.StringIO()) as out, suppress(Failure, sqlite3.Error):
+    with redirect_stdout(io.StringIO()) as out, suppress(Failure):
         command.main(list(map(str, arguments)), standalone_mode=False)
         succeeded = True
     return succeeded, out.getvalue()
@@ -71,17 +71,16 @@ def doctor(site):
 
 def start_gateway(site):
     """Return the nodes that it serves, or None if it refuses to start."""
-    with suppress(Failure, sqlite3.Error), storage_of(site).post(site.settings()) as post:
-        intake = Intake("asconlink", post.keystore, post.store, Clock(), Random(0))
-        intake.process([])
-        post.confirm_writes()
-        list(scrape(intake, subscribed=True))
-        return list(intake.fleet.served)
+    with suppress(Failure), storage_of(site).serve(site.settings()) as serving:
+        server = Server("asconlink", assignment_for("asconlink", serving), *serving[:2], Clock(), Random(0))
+        server.process([])
+        list(scrape(server.snapshot(subscribed=True)))
+        return list(server.fleet.served)
     return None
 
 
 def dashboard_statuses(site):
-    with suppress(Failure, sqlite3.Error):
+    with suppress(Failure):
         client = create_app(storage_of(site), DashboardSettings()).test_client()
         return {client.get(route).status_code for route in ROUTES}
     return {503}
@@ -128,7 +127,7 @@ def test_a_sweep_of_damage_gives_no_traceback_and_no_silent_loss(originals, tmp_
         copied, _ = run("backup", site.folder, copy := tmp_path / f"{seed}/copy")
         for options in (["--format=gpx"], ["--format=csv", "--kind=status", "--kind=custom"], ["--node=van"]):
             run("export", site.folder, *options)
-        with suppress(Failure, sqlite3.Error), closing(StoreReader(site.store_file)) as store:
+        with suppress(Failure), closing(storage_of(site).reader()) as store:
             followed = sum(1 for _ in store.arrivals(0))
             assert followed == READINGS or store.damage.found or doctor(site).verdict == "FAIL", seed
         assert dashboard_statuses(site) <= {200, 503}, seed
@@ -197,7 +196,7 @@ def test_export_and_followers_go_on_behind_a_broken_page(site, leaf):
     lost = zero_page(site.store_file, "readings", leaf)
     done = asconlink("export", site.folder, status=1)
     assert len(json_lines(done.stdout)) == READINGS - lost
-    with closing(StoreReader(site.store_file)) as store:
+    with closing(storage_of(site).reader()) as store:
         missing = sorted(set(range(1, READINGS + 1)) - {place for place, _ in store.arrivals(0)})
     assert len(missing) == lost
     assert f"the readings from {missing[0]} to {missing[-1]} cannot be read" in done.stderr
@@ -218,13 +217,13 @@ def test_export_and_followers_go_on_behind_a_broken_page(site, leaf):
     ],
 )
 def test_a_garbled_cell_costs_its_own_row_alone_and_is_named_once(site, cell, caplog):
-    with closing(StoreReader(site.store_file)) as store:
+    with closing(storage_of(site).reader()) as store:
         place = next(place for place, reading in store.arrivals(100) if reading["kind"] == "custom")
     change(site.store_file, f"UPDATE readings SET {cell} WHERE place = {place}")
     succeeded, text = run("export", site.folder)
     assert (succeeded, len(json_lines(text))) == (False, READINGS - 1)
     for _ in range(3):
-        with closing(StoreReader(site.store_file)) as store:
+        with closing(storage_of(site).reader()) as store:
             assert sum(1 for _ in store.arrivals(0)) == READINGS - 1
     assert dashboard_statuses(site) == {200}
     assert caplog.messages == [f"the store {site.store_file}: reading {place} is garbled"]
@@ -303,22 +302,22 @@ def test_a_real_gateway_that_is_killed_leaves_its_mark(lab, tmp_path):
 def test_health_stays_bad_until_the_write_that_failed_works(world, monkeypatch):
     def refuse_pi(rows):
         if any(row[0] == "pi" for row in rows):
-            raise sqlite3.OperationalError("disk I/O error")
+            raise StoreError("disk I/O error")
         return add_readings(rows)
 
     pi, van, store = world.add_node("pi"), world.add_node("van", status_interval=1), world.gateway.store
-    add_readings, ledger = store.add_readings, world.gateway.intake.ledger
-    monkeypatch.setattr(store, "add_readings", refuse_pi)
+    add_readings, committer = store.backend.insert_readings, world.gateway.server.committer
+    monkeypatch.setattr(store.backend, "insert_readings", refuse_pi)
     pi.sample(numbered(0))
     world.run(3)
     pi.kill()
     for n in range(10):
         van.sample(numbered(n))
         world.run(1)
-        assert (ledger.failing, is_storing(store.heartbeat(), world.utc())) == (True, False)
-    monkeypatch.setattr(store, "add_readings", add_readings)
+        assert (committer.failing, is_storing(store.reader.heartbeat(), world.utc())) == (True, False)
+    monkeypatch.setattr(store.backend, "insert_readings", add_readings)
     world.run(3)
-    assert (ledger.failing, is_storing(store.heartbeat(), world.utc())) == (False, True)
+    assert (committer.failing, is_storing(store.reader.heartbeat(), world.utc())) == (False, True)
     assert {reading["node"] for reading in world.readings()} == {"van"}
 
 

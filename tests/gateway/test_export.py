@@ -6,7 +6,8 @@ from contextlib import closing
 import pytest
 
 from asconlink_common.readings import Reading
-from asconlink_gateway.queries import Selection, StoreReader
+from asconlink_gateway.store.opening import storage_of
+from asconlink_gateway.store.selection import Selection
 from support import asconlink, exported, json_lines, refusal
 from support.world import numbered
 
@@ -93,12 +94,12 @@ def test_a_stalled_export_holds_no_snapshot_open(world):
     for n in range(2500):
         node.sample(numbered(n))
     world.run(3)
-    with closing(StoreReader(world.site.store_file)) as store:
+    with closing(storage_of(world.site).reader()) as store:
         readings = store.readings(Selection())
         first = next(readings)
         node.sample(numbered(2500))
         world.run(1)
-        assert world.gateway.store._database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone() == (0, 0, 0)
+        assert world.gateway.sql("PRAGMA wal_checkpoint(TRUNCATE)") == [(0, 0, 0)]
         assert [reading["data"]["n"] for reading in (first, *readings)] == list(range(2500))
 
 
@@ -107,7 +108,7 @@ def test_a_site_that_cannot_be_written_still_exports(site, world, monkeypatch):
     world.close()
     monkeypatch.setattr("os.access", lambda path, mode: False)  # no mode bit would stop root
     assert len(world.readings()) == 3
-    assert [path.name for path in site.glob("store.db*")] == ["store.db"]
+    assert [path.name for path in site.glob("store.db*")] == ["store.db", "store.db.mark"]
 
 
 def test_a_repeated_option_never_loses_a_value_silently(site):
@@ -122,6 +123,6 @@ def test_a_repeated_option_never_loses_a_value_silently(site):
 
 @pytest.mark.parametrize("form", ["gpx", "geojson", "jsonl", "csv"])
 def test_an_impossible_position_reaches_no_map(site, world, form):
-    world.gateway.store.database.execute("UPDATE readings SET lat = 109951 WHERE kind = 'location'")
+    world.gateway.sql("UPDATE readings SET lat = 109951 WHERE kind = 'location'")
     done, is_map = asconlink("export", site, "--format", form), form in ("gpx", "geojson")
     assert ("109951" in done.stdout, "of van is impossible" in done.stderr) == (not is_map, is_map)

@@ -13,7 +13,7 @@ from asconlink_common.address import Address
 from asconlink_common.mqtt import new_client, subscribe_on_connect
 from asconlink_common.readings import Reading
 from asconlink_gateway.forwarding.cursor import Cursor
-from asconlink_gateway.storage import storage_of
+from asconlink_gateway.store.opening import storage_of
 from support import numbers, refusal, said, wait_for
 from support.mqtt import StrictBroker
 from support.world import location, numbered, weather
@@ -348,7 +348,7 @@ def test_a_restored_store_is_followed_from_where_it_differs(world, tmp_path):
     world.run(8)
     send(world, node, *map(numbered, range(6, 12)))
     with closing(storage.reader()) as store:
-        assert numbers(reading for _, reading in store.arrivals(cursor.place_in(store))) == list(range(6, 12))
+        assert numbers(reading for _, reading in store.arrivals(cursor.row_id_in(store))) == list(range(6, 12))
 
 
 def test_mistakes_are_named_and_the_link_s_own_broker_needs_a_setting(lab, new_lab):

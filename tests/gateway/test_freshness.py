@@ -6,8 +6,8 @@ from contextlib import closing
 from asconlink_common.times import format_instant
 from asconlink_gateway.forwarding.home_assistant import HomeAssistant
 from asconlink_gateway.forwarding.settings import ForwardSettings
-from asconlink_gateway.storage import storage_of
-from asconlink_gateway.weather_metrics import WeatherGauges
+from asconlink_gateway.monitoring.weather_gauges import WeatherGauges
+from asconlink_gateway.store.opening import storage_of
 from support.world import EPOCH, weather
 
 MINUTE = 60_000

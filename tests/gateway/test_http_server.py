@@ -12,7 +12,7 @@ import pytest
 
 from asconlink_common.address import Address
 from asconlink_deploy.lab import fetch
-from asconlink_gateway import endpoints
+from asconlink_gateway.monitoring import endpoints
 from support import wait_for
 
 LINE = b"x" * 65535 + b"\n"

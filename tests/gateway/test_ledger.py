@@ -6,9 +6,9 @@ import pytest
 from asconlink_common.protocol import messages, records
 from asconlink_common.protocol.frames import parse_down
 from asconlink_common.protocol.status import Status, encode_status
-from asconlink_gateway.queries import Selection
-from asconlink_gateway.rows import _form
-from asconlink_gateway.storage import storage_of
+from asconlink_gateway.link import decode
+from asconlink_gateway.store.opening import storage_of
+from asconlink_gateway.store.selection import Selection
 from support.world import EPOCH
 
 pytestmark = pytest.mark.both_stores
@@ -23,6 +23,14 @@ def node(world):
     return node
 
 
+@pytest.fixture
+def upgrade(monkeypatch):
+    """The gateway learns of one more built-in source."""
+    yield lambda: monkeypatch.setattr(records, "BUILT_IN_SOURCES", (*records.BUILT_IN_SOURCES, "lidar"))
+    for cached in (records.decode_heading, decode._form_on_the_wire):
+        cached.cache_clear()
+
+
 def reading(record_id, source=0):
     return cbor2.dumps([0, record_id, EPOCH, 2, [0, source, None, {0: 2150}]])
 
@@ -31,14 +39,14 @@ def deliver(world, node, *encoded, plaintext=None):
     """Hand one frame to the gateway, and return whether it was acknowledged."""
     session = node.core.client.session
     sequence = session.next_sequence
-    replies = world.gateway.intake.process([(node.up, session.seal(plaintext or messages.pack(encoded, padded=True)))])
+    replies = world.gateway.server.process([(node.up, session.seal(plaintext or messages.pack(encoded, padded=True)))])
     acks = [messages.decode_ack(messages.unpack(session.open(parse_down(frame, 16)))[0]) for _, frame in replies]
     return [ack.ranges for ack in acks] == [[range(sequence, sequence + 1)]]
 
 
 def rows(world, table):
     with closing(storage_of(world.site).reader()) as store:
-        return store._database.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
+        return store.backend.database.query(f"SELECT count(*) FROM {table}")[0][0]
 
 
 def history(world):
@@ -56,13 +64,12 @@ def test_a_record_id_is_stored_once_for_each_node(world, node):
 
 
 def test_probes_are_acknowledged_without_the_disk(world, node):
-    commits = world.gateway.intake.ledger.commits
+    commits = world.gateway.server.committer.commits
     assert deliver(world, node, cbor2.dumps([messages.PROBE, b"ping"]))
-    assert world.gateway.intake.ledger.commits == commits
+    assert world.gateway.server.committer.commits == commits
 
 
-def test_what_is_not_understood_waits_in_quarantine_for_an_upgrade(world, node, monkeypatch):
-    _form.cache_clear()  # it may remember the upgrade from the run on the other store
+def test_what_is_not_understood_waits_in_quarantine_for_an_upgrade(world, node, upgrade):
     future_source = len(records.BUILT_IN_SOURCES)
     for _ in range(2):
         assert deliver(world, node, reading(1, future_source), reading(2))
@@ -70,7 +77,7 @@ def test_what_is_not_understood_waits_in_quarantine_for_an_upgrade(world, node, 
     counts = world.gateway.health().readings
     assert (counts["weather", "quarantined"], counts["unknown", "quarantined"], rows(world, "quarantine")) == (2, 2, 2)
 
-    monkeypatch.setattr("asconlink_gateway.rows.BUILT_IN_SOURCES", (*records.BUILT_IN_SOURCES, "lidar"))
+    upgrade()
     world.gateway.restart()
     assert [reading["source"] for reading in world.readings()] == ["csv", "lidar"]
     assert rows(world, "quarantine") == 1
@@ -88,27 +95,25 @@ def test_an_impossible_value_goes_to_quarantine(world, node, content):
     assert (rows(world, "quarantine"), world.readings()) == (1, [])
 
 
-def test_the_quarantine_keeps_all_it_acknowledges_and_gives_it_up_in_steps(world, node, monkeypatch):
-    _form.cache_clear()
+def test_the_quarantine_keeps_all_it_acknowledges_and_gives_it_up_in_steps(world, node, upgrade):
     future_source = len(records.BUILT_IN_SOURCES)
     for start in range(0, 10_200, 60):
         assert deliver(world, node, *(reading(n, future_source) for n in range(start, start + 60)))
     assert deliver(world, node, reading(20_000))
     assert (rows(world, "quarantine"), rows(world, "readings")) == (10_200, 1)
 
-    monkeypatch.setattr("asconlink_gateway.rows.BUILT_IN_SOURCES", (*records.BUILT_IN_SOURCES, "lidar"))
+    upgrade()
     world.gateway.restart()
     assert rows(world, "quarantine") == 9200
     world.run(1)
     assert (rows(world, "quarantine"), rows(world, "readings")) == (0, 10_201)
-    _form.cache_clear()
 
 
 @pytest.mark.sqlite_only
 def test_the_cost_of_quarantine_does_not_grow_with_it(world, node):
     def steps_for(start):
         steps = []
-        world.gateway.store.database.set_progress_handler(lambda: steps.append(1), 100)
+        world.gateway.store.backend.file.connection.set_progress_handler(lambda: steps.append(1), 100)
         assert deliver(world, node, *(reading(n, source=99) for n in range(start, start + 60)))
         return len(steps)
 
@@ -148,6 +153,7 @@ def test_history_is_whole_for_seven_days_and_hourly_after_that(world, node):
 @pytest.mark.sqlite_only
 def test_commits_are_durable(world, node):
     """No test can cut the power, so this pins the settings that SQLite needs to survive it."""
-    databases = [world.gateway.store, node.core.outbox._storage.file, world.gateway.keystore]
+    files = (world.gateway.store.backend.file, world.gateway.keystore.backend.file)
+    connections = [*(file.connection for file in files), node.core.outbox._storage.file._database]
     query = "SELECT * FROM pragma_journal_mode, pragma_synchronous"
-    assert [owner._database.execute(query).fetchone() for owner in databases] == [("wal", 2), ("wal", 2), ("delete", 3)]
+    assert [each.execute(query).fetchone() for each in connections] == [("wal", 2), ("delete", 3), ("wal", 2)]

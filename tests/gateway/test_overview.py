@@ -6,7 +6,7 @@ import pytest
 from asconlink_common.protocol import messages
 from asconlink_common.version import VERSION
 from asconlink_deploy.enrolment import enroll, revoke, rotate
-from asconlink_gateway.overview import overview
+from asconlink_gateway.monitoring.overview import overview
 from support import asconlink
 from support.world import numbered
 

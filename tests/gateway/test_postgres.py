@@ -7,6 +7,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from types import SimpleNamespace
 from unittest.mock import Mock
 
 import psycopg
@@ -15,9 +16,10 @@ import pytest
 from asconlink_common.address import free_loopback_address
 from asconlink_deploy.enrolment import enroll
 from asconlink_deploy.lab import Metrics, fetch
-from asconlink_gateway.postgres.server import ServerError
-from asconlink_gateway.rows import ABSENT, READING_COLUMNS
-from asconlink_gateway.storage import storage_of
+from asconlink_gateway.link.assignment import assignment_for
+from asconlink_gateway.store.errors import StoreError
+from asconlink_gateway.store.opening import storage_of
+from asconlink_gateway.store.rows import ABSENT, READING_COLUMNS
 from support import asconlink, exported, refusal, wait_for
 from support.world import location, numbered, weather
 
@@ -37,13 +39,17 @@ def shared_lab(new_lab, address):
 
 
 @pytest.fixture
-def new_post(shared_lab):
-    with ExitStack() as posts:
+def new_gateway(shared_lab):
+    with ExitStack() as gateways:
 
         def make():
-            post = posts.enter_context(storage_of(shared_lab.site).post(shared_lab.settings))
-            post.follow(Mock(subscribed=True), ())
-            return post
+            serving = gateways.enter_context(storage_of(shared_lab.site).serve(shared_lab.settings))
+            (assignment := assignment_for("asconlink", serving)).follow(Mock(subscribed=True), ())
+            return SimpleNamespace(
+                assignment=assignment,
+                store=serving.store.backend,
+                keys=lambda: serving.keystore.keys(serving.lease.gateway),
+            )
 
         yield make
 
@@ -54,13 +60,13 @@ def query(address, text):
         return cursor.fetchall() if cursor.description else None
 
 
-def shares(*posts):
+def shares(*gateways):
     """Let each take a turn. At no moment may two hold one node."""
-    for post in posts:
-        post.keystore.keys_if_changed()
-        held = [name for each in posts for name in each.keystore.keys()]  # noqa: SIM118
+    for gateway in gateways:
+        gateway.assignment.refresh()
+        held = [name for each in gateways for name in each.keys()]  # noqa: SIM118
         assert len(held) == len(set(held))
-    return sorted(len(post.keystore.keys()) for post in posts)
+    return sorted(len(gateway.keys()) for gateway in gateways)
 
 
 def row(number):
@@ -68,44 +74,44 @@ def row(number):
     return [known.get(column, ABSENT) for column in READING_COLUMNS]
 
 
-def test_gateways_share_the_nodes_and_one_without_a_broker_lets_go(new_post, shared_lab):
-    first = new_post()
+def test_gateways_share_the_nodes_and_one_without_a_broker_lets_go(new_gateway, shared_lab):
+    first = new_gateway()
     wait_for(lambda: shares(first) == [7])
-    second, third = new_post(), new_post()
+    second, third = new_gateway(), new_gateway()
     wait_for(lambda: shares(first, second, third) == [1, 3, 3])
     enroll(shared_lab.site, ["new-1", "new-2"])
     wait_for(lambda: shares(first, second, third) == [3, 3, 3])
-    first.follow(Mock(subscribed=False), ())
+    first.assignment.follow(Mock(subscribed=False), ())
     wait_for(lambda: shares(first, second, third) == [0, 4, 5])
 
 
-def test_a_gateway_whose_lease_was_taken_cannot_commit_and_forgets_its_nodes(new_post, address):
-    post = new_post()
-    wait_for(lambda: shares(post) == [7])
+def test_a_gateway_whose_lease_was_taken_cannot_commit_and_forgets_its_nodes(new_gateway, address):
+    gateway = new_gateway()
+    wait_for(lambda: shares(gateway) == [7])
     query(address, "DELETE FROM asconlink.gateways")
-    with pytest.raises(ServerError, match="lease has ended"), post.store.transaction():
-        post.store.add_readings([row(1)])
-    assert wait_for(lambda: [keys] if (keys := post.keystore.keys_if_changed()) is not None else None) == [{}]
+    with pytest.raises(StoreError, match="lease has ended"), gateway.store.transaction():
+        gateway.store.insert_readings([row(1)])
+    assert wait_for(lambda: [keys] if (keys := gateway.assignment.refresh()) is not None else None) == [{}]
 
 
-def test_a_reader_s_cursor_skips_nothing_when_commits_overtake_each_other(new_post, shared_lab):
-    slow, quick = new_post(), new_post()
+def test_a_reader_s_cursor_skips_nothing_when_commits_overtake_each_other(new_gateway, shared_lab):
+    slow, quick = new_gateway(), new_gateway()
     shares(slow, quick)
     with ThreadPoolExecutor() as pool, closing(storage_of(shared_lab.site).reader()) as reader:
         with slow.store.transaction():
-            slow.store.add_readings([row(1)])
+            slow.store.insert_readings([row(1)])
             with quick.store.transaction():
-                quick.store.add_readings([row(2)])
+                quick.store.insert_readings([row(2)])
             arrivals = pool.submit(lambda: [place for place, _ in reader.arrivals(0)])
             time.sleep(0.5)
             with quick.store.transaction():  # the waiting reader holds up no gateway
-                quick.store.add_readings([row(3)])
+                quick.store.insert_readings([row(3)])
         assert arrivals.result()[:2] == [1, 2]
 
 
-def test_commits_are_durable_whatever_the_database_s_default(new_post, address):
+def test_commits_are_durable_whatever_the_database_s_default(new_gateway, address):
     query(address, f"ALTER DATABASE {address.rpartition('/')[2]} SET synchronous_commit = off")
-    assert new_post().store._database.execute("SHOW synchronous_commit").fetchone() == ("on",)
+    assert new_gateway().store.database.query("SHOW synchronous_commit") == [("on",)]
 
 
 def test_the_nodes_of_a_frozen_gateway_move_and_their_totals_go_on(shared_lab):

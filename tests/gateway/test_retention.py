@@ -2,7 +2,8 @@ import pytest
 
 from asconlink_common.errors import BadInput
 from asconlink_common.readings import Reading
-from asconlink_gateway.retention import Retention
+from asconlink_gateway.store.retention import Retention
+from asconlink_gateway.store.writer import Unsaved
 from support import numbers
 from support.world import numbered
 
@@ -48,7 +49,7 @@ def test_age_counts_from_arrival(world, node):
     world.run(2 * DAY, tick=DAY)
     world.run(1)
     assert numbers(world.readings()) == [-1]
-    assert world.gateway.intake.fleet.expired_readings == 12_000
+    assert world.gateway.server.fleet.expired_readings == 12_000
 
 
 def test_rows_that_a_wrong_clock_put_in_the_future_do_not_block_it(world, node, monkeypatch):
@@ -115,8 +116,7 @@ def test_the_probe_for_room_really_writes_and_takes_none_from_the_readings(world
     retain(world, size=1_000_000)
     deliver(world, node, map(numbered, range(3000)))
     before, store = log.stat().st_size, world.gateway.store
-    with store.transaction():
-        store.beat(0, ballast=2**20)
+    store.save(Unsaved({}, {}, {}), 0, heartbeat=0, padding=2**20)
     assert log.stat().st_size >= before + 2**20
     world.run(5)
     assert len(world.readings()) == 3000

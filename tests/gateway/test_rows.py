@@ -10,8 +10,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from asconlink_common.protocol import messages
-from asconlink_gateway.queries import Selection
-from asconlink_gateway.rows import decode_row, usual_rows
+from asconlink_gateway.link.decode import decode_row, fast_decode
+from asconlink_gateway.store.selection import Selection
 from support.records import rows_agree
 from support.world import EPOCH
 
@@ -84,7 +84,7 @@ def test_it_leaks_nothing_whether_it_succeeds_or_gives_up(last):
 
     def held_after(calls):
         for _ in range(calls):
-            usual_rows(node, plaintext, EPOCH)
+            fast_decode(node, plaintext, EPOCH)
         gc.collect()
         return sys.getallocatedblocks(), sys.getrefcount(node), sys.getrefcount(None)
 
@@ -92,14 +92,15 @@ def test_it_leaks_nothing_whether_it_succeeds_or_gives_up(last):
     assert all(abs(more - less) < 1000 for less, more in zip(before, after, strict=True))
 
 
+@pytest.mark.both_stores
 @pytest.mark.parametrize("count", [1, 7, 8, 9, 63, 64, 65, 64 + 8, 2 * 64 + 3 * 8 + 5])
 def test_a_batch_of_any_size_is_stored_in_order_and_counted(world, count):
-    store = world.gateway.store
+    store = world.gateway.store.backend
     rows = [decode_row(f"pi-{n % 2}", usual(n, kind=n // 2 % 2), EPOCH) for n in range(count)]
     with store.transaction():
-        assert store.add_readings(rows[::3]) == Counter((row[0], row[2]) for row in rows[::3])
-        assert store.add_readings(rows + rows[-1:]) == Counter((row[0], row[2]) for row in rows if row[1] % 3)
-        assert store.add_readings(rows) == {}
-    stored = list(store.readings(Selection()))
+        assert store.insert_readings(rows[::3]) == Counter((row[0], row[2]) for row in rows[::3])
+        assert store.insert_readings(rows + rows[-1:]) == Counter((row[0], row[2]) for row in rows if row[1] % 3)
+        assert store.insert_readings(rows) == {}
+    stored = list(world.gateway.store.reader.readings(Selection()))
     assert [int(reading["id"], 16) for reading in stored] == sorted(range(count), key=lambda n: n % 3 > 0)
     assert all(None not in reading.values() and len(reading) == 10 for reading in stored)

@@ -8,7 +8,7 @@ import pytest
 
 from asconlink_common.readings import Reading
 from asconlink_common.times import parse_instant
-from asconlink_gateway.export import FORMATS
+from asconlink_gateway.export.formats import FORMATS
 from support import asconlink, refusal
 from support.world import weather
 

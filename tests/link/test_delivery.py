@@ -1,12 +1,12 @@
 """A node's and a gateway's logic together, on a network and clocks of the test's own."""
 
-import sqlite3
 from contextlib import closing
 
 import pytest
 
 from asconlink_common.errors import BadInput
 from asconlink_deploy.enrolment import enroll
+from asconlink_gateway.store.errors import StoreError
 from support import numbers
 from support.world import World, location, numbered, weather
 
@@ -38,7 +38,7 @@ def test_a_backlog_travels_packed_with_the_newest_location_first(world):
     world.run(40)
     assert len(world.readings()) == 2000
     assert len(world.sent(node.up)) < 60
-    assert [reading["lat"] for _, reading in world.gateway.store.arrivals(0)][:2] == [19.99, 0.0]
+    assert [reading["lat"] for _, reading in world.gateway.store.reader.arrivals(0)][:2] == [19.99, 0.0]
 
 
 def test_loss_and_reordering_deliver_everything_once_and_look_like_no_replay(world):
@@ -57,12 +57,12 @@ def test_loss_and_reordering_deliver_everything_once_and_look_like_no_replay(wor
 
 def test_a_failed_commit_is_not_acknowledged(world, monkeypatch):
     def refuse(*_):
-        raise sqlite3.OperationalError("database or disk is full")
+        raise StoreError("database or disk is full")
 
     node = world.add_node()
     world.run(1)
     with monkeypatch.context() as patch:
-        patch.setattr(world.gateway.store, "add_readings", refuse)
+        patch.setattr(world.gateway.store.backend, "insert_readings", refuse)
         node.sample(weather())
         world.run(20)
         assert (len(node.core.outbox), world.readings(), world.gateway.health().readings) == (1, [], {})
@@ -73,14 +73,14 @@ def test_a_failed_commit_is_not_acknowledged(world, monkeypatch):
 def test_frames_that_arrive_together_share_one_commit_and_one_ack_a_node(world):
     nodes = [world.add_node(f"pi-{n}") for n in range(5)]
     world.run(1)
-    commits = world.gateway.intake.ledger.commits
+    commits = world.gateway.server.committer.commits
     world.published.clear()
     for node in nodes:
         for n in range(100):
             node.sample(numbered(n))
     world.run(1)
     assert [(len(world.sent(node.up)), len(world.sent(node.down))) for node in nodes] == [(2, 1)] * 5
-    assert world.gateway.intake.ledger.commits == commits + 1
+    assert world.gateway.server.committer.commits == commits + 1
 
 
 @pytest.mark.parametrize("hint_arrives", [True, False])
@@ -101,7 +101,7 @@ def test_a_flood_of_hints_starts_one_handshake_in_five_seconds(world):
     for _ in range(600):
         world.inject("asconlink/gateway", b"")
         world.run(0.1)
-    assert 8 <= world.gateway.intake.fleet.handshakes <= 13
+    assert 8 <= world.gateway.server.fleet.handshakes <= 13
 
 
 @pytest.mark.sqlite_only  # an hour of commits to a server takes too long

@@ -47,7 +47,7 @@ def test_a_session_is_renewed_at_half_its_limit_and_stops_at_the_limit_if_that_f
 
 def test_after_10000_restarts_the_gateway_holds_at_most_six_sessions(world):
     node = world.add_node()
-    admission, most = world.gateway.intake.admission, 0
+    admission, most = world.gateway.server.admission, 0
     for restart in range(10_000):
         now = world.time + restart
         initiator = Initiator(node.bundle.route, node.bundle.secret, restart.to_bytes(4))

@@ -11,7 +11,7 @@ from pathlib import Path
 from unittest import mock
 
 from asconlink_common import database, disk
-from asconlink_gateway import keystore, store
+from asconlink_gateway.store.sqlite import connection
 from asconlink_node.link import secret
 from asconlink_node.outbox import file as outbox_file
 
@@ -48,7 +48,7 @@ class Disk:
     @contextmanager
     def installed(self):
         with ExitStack() as patches:
-            for module in (store, keystore, outbox_file):
+            for module in (connection, outbox_file):
                 patches.enter_context(mock.patch.object(module, "transaction", self._transaction))
             patches.enter_context(mock.patch.object(os, "fsync", self._fsync))
             patches.enter_context(mock.patch.object(secret, "write_private", self._write_private))
@@ -66,8 +66,8 @@ class Disk:
         return after
 
     @contextmanager
-    def _transaction(self, connection):
-        with database.transaction(connection):
+    def _transaction(self, file):
+        with database.transaction(file):
             yield
             self.point()
         self.point()

@@ -10,7 +10,7 @@ from asconlink_common.bundle import Bundle
 from asconlink_common.protocol import limits
 from asconlink_common.protocol.session import Direction, Session
 from asconlink_common.times import parse_instant
-from asconlink_gateway.admission import Admission, Opened, TurnedAway
+from asconlink_gateway.link.admission import Admission, Opened, RejectedFrame
 from asconlink_node.link.client import Client
 from asconlink_node.link.clock import NodeClock
 from asconlink_node.outbox import Outbox
@@ -131,7 +131,7 @@ class Invariants:
 
         verdict = real(admission, topic, frame, now, utc)
 
-        outcome = verdict.outcome if isinstance(verdict, TurnedAway) else "accepted"
+        outcome = verdict.outcome if isinstance(verdict, RejectedFrame) else "accepted"
         if not authentic:
             self.require("changes are rejected", outcome != "accepted", f"on {topic}")
             self.require("forgeries change nothing", _memory(admission) == before, f"a {outcome} frame")
@@ -212,7 +212,7 @@ class Invariants:
     # The store
 
     def note_arrivals(self):
-        for row_id, reading in self.world.gateway.store.arrivals(self._last_place):
+        for row_id, reading in self.world.gateway.store.reader.arrivals(self._last_place):
             self._last_place, self.stored_at[number_of(reading)] = row_id, self.world.utc()
 
     def check_store(self, restored):

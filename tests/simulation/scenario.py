@@ -133,8 +133,8 @@ class Scenario:
         self.world.gateway.start()
         for at in range(0, len(capture), 20):
             self.world.time += 1
-            self.world.gateway.intake.process(capture[at : at + 20])
-        self.world.gateway.intake.ledger.beat(self.world.utc())
+            self.world.gateway.server.process(capture[at : at + 20])
+        self.world.gateway.server.save_counts(self.world.utc())
         self.invariants.check_empty_store()
 
     def step(self, revive):
@@ -151,8 +151,11 @@ class Scenario:
         self.note_promises()
         if self.world.gateway.running:
             self.invariants.note_arrivals()
-        if self.world.gateway.running and self.world.gateway.keystore._database.total_changes != self.promotions:
-            self.promotions = self.world.gateway.keystore._database.total_changes
+        if (
+            self.world.gateway.running
+            and self.world.gateway.keystore.backend.file.connection.total_changes != self.promotions
+        ):
+            self.promotions = self.world.gateway.keystore.backend.file.connection.total_changes
             self.events["finished rotation"] += bool(self.promotions)
             self.check_secrets()
 
@@ -299,7 +302,7 @@ class Scenario:
         mark = self.rng.choice([2**16, limits.RENEW_AFTER_FRAMES, limits.REFUSE_AFTER_FRAMES - limits.MAX_IN_FLIGHT])
         session.next_sequence = max(session.next_sequence, mark - 3)
         if self.world.gateway.running and self.rng.random() < 0.5:
-            for link in self.world.gateway.intake.admission._peers[node.up].links.values():
+            for link in self.world.gateway.server.admission._peers[node.up].links.values():
                 link.session.next_sequence = max(link.session.next_sequence, limits.REFUSE_AFTER_FRAMES - 3)
         return None
 

@@ -11,13 +11,13 @@ from asconlink_common.protocol import messages, session
 from asconlink_common.protocol.outcomes import Outcome, Rejected
 from asconlink_common.protocol.replay import ReplayWindow
 from asconlink_common.protocol.session import Direction, Session
-from asconlink_gateway import admission, peer
-from asconlink_gateway.haul import Haul
-from asconlink_gateway.intake import Intake
-from asconlink_gateway.ledger import Ledger
-from asconlink_gateway.rotation import Rotations
-from asconlink_gateway.rows import RECEIVED, TIME
-from asconlink_gateway.store import Store
+from asconlink_gateway.link import admission, peer
+from asconlink_gateway.link.committer import Committer
+from asconlink_gateway.link.rotation import Rotations
+from asconlink_gateway.link.server import Server
+from asconlink_gateway.store.rows import RECEIVED, TIME
+from asconlink_gateway.store.sqlite.backend import SqliteBackend
+from asconlink_gateway.store.writer import Changes, Committed
 from asconlink_node.link.clock import NodeClock
 from asconlink_node.outbox import Outbox
 from asconlink_node.outbox.metadata import Position
@@ -61,13 +61,13 @@ def test_a_seed_gives_the_same_run():
 
 
 def ack_before_commit(patch):
-    real, waiting = Ledger.commit, {}
+    real, waiting = Committer.commit, {}
 
-    def commit_one_batch_late(ledger, haul, now, utc):
-        earlier, waiting[ledger] = waiting.get(ledger, Haul([], utc)), haul
-        return real(ledger, earlier, now, utc)
+    def commit_one_batch_late(committer, changes):
+        earlier, waiting[committer] = waiting.get(committer, Changes(0)), changes
+        return real(committer, earlier) and Committed(Counter(), Counter())
 
-    patch.setattr(Ledger, "commit", commit_one_batch_late)
+    patch.setattr(Committer, "commit", commit_one_batch_late)
 
 
 def mark_the_nonce_before_the_tag(patch):
@@ -147,11 +147,11 @@ def keep_every_session(patch):
 
 
 def look_at_the_keystore_rarely(patch):
-    patch.setattr("asconlink_gateway.intake._KEY_CHECK_INTERVAL", 10)
+    patch.setattr("asconlink_gateway.link.server._KEY_CHECK_INTERVAL", 10)
 
 
 def let_a_hello_mark_its_node_alive(patch):
-    real = Intake._admit
+    real = Server._admit
 
     def admit(self, batch, now, utc):
         for topic, frame in batch:
@@ -159,7 +159,7 @@ def let_a_hello_mark_its_node_alive(patch):
                 self.fleet.heard(name, 1, utc)
         return real(self, batch, now, utc)
 
-    patch.setattr(Intake, "_admit", admit)
+    patch.setattr(Server, "_admit", admit)
 
 
 def allow_none_everywhere(patch):
@@ -172,12 +172,12 @@ def skip_the_tag_of_a_short_frame(patch):
 
 
 def date_no_reading_later_than_its_arrival(patch):
-    real = Store.add_readings
+    real = SqliteBackend.insert_readings
 
     def add_readings(self, rows):
         return real(self, [[*row[:TIME], min(row[TIME], row[RECEIVED]), *row[RECEIVED:]] for row in rows])
 
-    patch.setattr(Store, "add_readings", add_readings)
+    patch.setattr(SqliteBackend, "insert_readings", add_readings)
 
 
 def believe_every_welcome(patch):

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from asconlink_common.protocol import messages
 from asconlink_common.readings import Reading
 from asconlink_common.times import INSTANTS
-from asconlink_gateway.rows import ABSENT, READING_COLUMNS, decode_row, usual_rows
+from asconlink_gateway.link.decode import decode_row, fast_decode
+from asconlink_gateway.store.rows import ABSENT, READING_COLUMNS
 from support.world import EPOCH
 
 
@@ -28,7 +29,7 @@ def decode_record(message):
 
 def rows_agree(plaintext):
     """Return whether the short cut in C takes the plaintext. If it does, Python must give the very same rows."""
-    if (rows := usual_rows("pi", plaintext, EPOCH)) is not None:
+    if (rows := fast_decode("pi", plaintext, EPOCH)) is not None:
         found = messages.unpack(plaintext)
         assert {message[0] for message in found} == {messages.READING}
         assert repr(rows) == repr([decode_row("pi", message, EPOCH) for message in found])

@@ -12,12 +12,13 @@ from asconlink_common.protocol.topics import hint_topic
 from asconlink_common.readings import Reading
 from asconlink_deploy.enrolment import enroll
 from asconlink_deploy.sites import create_site
-from asconlink_gateway.intake import Intake
-from asconlink_gateway.keystore import Keystore
-from asconlink_gateway.queries import Selection
-from asconlink_gateway.retention import KEEP_EVERYTHING
-from asconlink_gateway.storage import storage_of
-from asconlink_gateway.store import Store
+from asconlink_gateway.link.assignment import assignment_for
+from asconlink_gateway.link.server import Server
+from asconlink_gateway.monitoring.metrics import scrape
+from asconlink_gateway.store.interface import Serving
+from asconlink_gateway.store.opening import storage_of
+from asconlink_gateway.store.retention import KEEP_EVERYTHING
+from asconlink_gateway.store.selection import Selection
 from asconlink_node.core import Core
 from asconlink_node.settings import NodeSettings
 from asconlink_node.sources.source import Sample
@@ -111,7 +112,7 @@ class World:
 
 class Gateway:
     def __init__(self, world):
-        self.world, self.intake, self.keystore = world, None, None
+        self.world, self.server, self.keystore = world, None, None
         self.retention = KEEP_EVERYTHING
         self.wall_clock_error, self.is_synchronised = 0, False
         self.start()
@@ -127,37 +128,42 @@ class Gateway:
 
     @property
     def running(self):
-        return self.intake is not None
+        return self.server is not None
 
     def start(self):
-        site = self.world.site
-        self._resources = ExitStack()
+        site, self._resources = self.world.site, ExitStack()
+        storage = storage_of(site)
         if site.postgres_address():
-            post = self._resources.enter_context(storage_of(site).post(site.settings()))
-            self.keystore, self.store = post.keystore, post.store
+            serving = self._resources.enter_context(storage.serve(site.settings()))
         else:  # without the site's lock, which a real gateway may want
-            post, self.keystore, self.store = None, Keystore(site.keystore_file), Store(site.store_file)
-            self._resources.callback(self.keystore.close)
-            self._resources.callback(self.store.close)
-        self.intake = Intake("asconlink", self.keystore, self.store, self, self.world.rng, self.retention)
-        if post:
-            post.follow(Mock(subscribed=True), ())
+            parts = (self._resources.enter_context(closing(part)) for part in (storage.keystore(), storage.writer()))
+            serving = Serving(*parts)
+        self.keystore, self.store, assignment = serving.keystore, serving.store, assignment_for("asconlink", serving)
+        self.server = Server("asconlink", assignment, self.keystore, self.store, self, self.world.rng, self.retention)
+        assignment.follow(Mock(subscribed=True), ())
         self.world.publish(hint_topic("asconlink"), b"\x10")
 
     def kill(self):
         self._resources.close()
-        self.intake = self.keystore = None
+        self.server = self.keystore = None
 
     def restart(self):
         self.kill()
         self.start()
 
     def turn(self, batch):
-        for topic, frame in self.intake.process(batch) if self.intake else ():
+        for topic, frame in self.server.process(batch) if self.server else ():
             self.world.publish(topic, frame)
 
+    def sql(self, statement, *parameters):
+        database = self.store.backend.database
+        return (database.execute if statement.startswith("UPDATE") else database.query)(statement, *parameters)
+
+    def metrics(self):
+        return b"".join(scrape(self.server.snapshot(subscribed=True))).decode()
+
     def health(self, node="pi"):
-        return self.intake.fleet.nodes[node]
+        return self.server.fleet.nodes[node]
 
 
 class Node:

@@ -14,7 +14,8 @@ from asconlink_common import children
 from asconlink_common.address import Address
 from asconlink_common.errors import BadInput
 from asconlink_deploy.lab import Lab, fetch
-from asconlink_gateway.queries import Selection, StoreReader
+from asconlink_gateway.store.opening import storage_of
+from asconlink_gateway.store.selection import Selection
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +48,7 @@ def measure(nodes: int, duration: float, suite: str) -> dict[str, float]:
         results |= {key: max(value, results[key]) for key, value in _steady(lab, crowd, duration).items()}
 
         sent = crowd.finish()
-        with closing(StoreReader(lab.site.store_file)) as store:
+        with closing(storage_of(lab.site).reader()) as store:
             stored = sum(1 for _ in store.readings(Selection()))
     return results | {"fleet_readings": sent, "fleet_lost": sent - stored}
 

@@ -18,10 +18,11 @@ from asconlink_bench.samples import Board, Delivery, Probe, Usage
 from asconlink_bench.soak.verdict import conclude, holds_readings_of
 from asconlink_common.errors import BadInput, Failure
 from asconlink_common.times import parse_instant
-from asconlink_gateway.export import FORMATS
-from asconlink_gateway.queries import STATUS_COLUMNS, Selection
+from asconlink_gateway.export.formats import FORMATS
 from asconlink_gateway.site import Site
-from asconlink_gateway.storage import storage_of
+from asconlink_gateway.store.opening import storage_of
+from asconlink_gateway.store.rows import STATUS_COLUMNS
+from asconlink_gateway.store.selection import Selection
 
 # A process's first seconds would set the scale of the CPU chart.
 _START_UP = 15

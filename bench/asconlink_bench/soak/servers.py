@@ -10,7 +10,7 @@ from asconlink_bench.runs import Journal
 from asconlink_bench.samples import Rejection
 from asconlink_common.protocol.outcomes import Outcome
 from asconlink_deploy.lab import Lab
-from asconlink_gateway.storage import storage_of
+from asconlink_gateway.store.opening import storage_of
 
 log = logging.getLogger(__name__)
 
@@ -48,8 +48,8 @@ class Servers:
                     self._journal.add([Rejection(elapsed, node, outcome, frames - before * (frames > before))])
 
     @property
-    def last_place(self) -> int:
-        return self._store.last_place()
+    def last_row_id(self) -> int:
+        return self._store.last_row_id()
 
     def stop(self) -> dict[str, list[tuple[str, int]]]:
         """Return each node's runs of consecutive ids among its simulated readings: the first in hex, and how many."""

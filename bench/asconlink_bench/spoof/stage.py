@@ -19,7 +19,8 @@ from asconlink_common.protocol.frames import WELCOME
 from asconlink_common.protocol.outcomes import Outcome
 from asconlink_common.readings import Reading
 from asconlink_deploy.lab import Lab
-from asconlink_gateway.queries import Selection, StoreReader
+from asconlink_gateway.store.opening import storage_of
+from asconlink_gateway.store.selection import Selection
 from asconlink_node.core import Core
 from asconlink_node.settings import NodeSettings
 from asconlink_node.sources.source import Sample
@@ -148,7 +149,7 @@ class Stage:
         return accepted
 
     def stored(self) -> list[dict[str, Any]]:
-        with closing(StoreReader(self._lab.site.store_file)) as store:
+        with closing(storage_of(self._lab.site).reader()) as store:
             return list(store.readings(Selection()))
 
     def audit(self) -> Audit:

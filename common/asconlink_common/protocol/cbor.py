@@ -1,6 +1,6 @@
 """CBOR as the link uses it: one plain tree of numbers, strings, arrays and maps, with no tags."""
 
-import secrets
+import io
 from typing import Any, NoReturn
 
 import cbor2
@@ -29,10 +29,6 @@ def _strictest_options() -> dict[str, Any]:
 _OPTIONS = _strictest_options()
 _LEAVES = (int, float, str, bytes, bool, type(None))
 _MAX_ITEMS = 4096
-# cbor2 ignores what follows an item, unless it reads from a stream, which takes twice as long.
-# So the item is read as the first of a pair, whose second nobody can guess.
-_END = secrets.randbits(63)
-_ENCODED_END = cbor2.dumps(_END)
 
 
 def dumps(value: object) -> bytes:
@@ -40,11 +36,12 @@ def dumps(value: object) -> bytes:
 
 
 def loads(data: bytes) -> Any:
+    stream = io.BytesIO(data)  # `cbor2.loads` would ignore what follows the item
     try:
-        value, end = cbor2.loads(b"\x82" + data + _ENCODED_END, **_OPTIONS)
+        value = cbor2.load(stream, **_OPTIONS)
     except Exception as error:  # cbor2 5 lets the errors of its tag decoders through
         raise Unreadable("not plain CBOR") from error
-    if end != _END or not (_OPTIONS or _is_plain(value)):
+    if stream.tell() != len(data) or not (_OPTIONS or _is_plain(value)):
         raise Unreadable("not one item of plain CBOR")
     return value
 

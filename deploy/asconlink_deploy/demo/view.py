@@ -8,7 +8,7 @@ from typing import Any
 from asconlink_common.protocol.frames import DATA, DATA_HEADER_SIZE
 from asconlink_deploy.lab import Lab, Metrics
 from asconlink_deploy.wiretap import Wiretap
-from asconlink_gateway.queries import StoreReader
+from asconlink_gateway.store.opening import storage_of
 
 _FIGURES_INTERVAL = 3
 _READINGS_PER_REFRESH = 3
@@ -28,7 +28,7 @@ _SHOWN = {
 class View:
     def __init__(self, lab: Lab, tap: Wiretap, nodes: list[str]) -> None:
         self._lab, self._tap, self._nodes = lab, tap, nodes
-        self._store, self._place = StoreReader(lab.site.store_file), 0
+        self._store, self._row_id = storage_of(lab.site).reader(), 0
         self._width = max(map(len, [*nodes, "gateway"]))
         self._figures_due = time.monotonic() + _FIGURES_INTERVAL
 
@@ -50,8 +50,8 @@ class View:
     def _show_readings(self) -> None:
         newest: dict[str, deque[dict[str, Any]]] = defaultdict(lambda: deque(maxlen=_READINGS_PER_REFRESH))
         counts: Counter[str] = Counter()
-        for place, reading in self._store.arrivals(self._place):
-            self._place = place
+        for row_id, reading in self._store.arrivals(self._row_id):
+            self._row_id = row_id
             newest[reading["node"]].append(reading)
             counts[reading["node"]] += 1
         for node, readings in newest.items():

@@ -8,8 +8,8 @@ from pathlib import Path
 from asconlink_common.address import Address
 from asconlink_common.bundle import Bundle
 from asconlink_common.database import Damaged
-from asconlink_common.disk import is_locked
 from asconlink_common.errors import Failure
+from asconlink_common.locks import is_locked
 from asconlink_common.protocol.frames import Refusal, Refused, Welcome, parse_down
 from asconlink_common.protocol.handshake import Initiator, UnknownSuite
 from asconlink_common.protocol.outcomes import Rejected

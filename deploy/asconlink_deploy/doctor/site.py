@@ -8,16 +8,16 @@ from asconlink_broker.folder import KEY, PASSWORDS
 from asconlink_common.address import Address
 from asconlink_common.ciphers import SUITES
 from asconlink_common.clock import Clock
-from asconlink_common.database import failing_as
 from asconlink_common.errors import Failure
 from asconlink_common.protocol.topics import GATEWAY, Route
 from asconlink_deploy.doctor import files
 from asconlink_deploy.doctor.findings import Caution, Finding, check, until_one_fails
 from asconlink_deploy.doctor.visit import Visit
-from asconlink_gateway.overview import is_storing
-from asconlink_gateway.retired_keys import outdated_keys
+from asconlink_gateway.keys.retired import outdated_keys
+from asconlink_gateway.monitoring.overview import is_storing
 from asconlink_gateway.site import Site
-from asconlink_gateway.storage import storage_of
+from asconlink_gateway.store.errors import failing_as
+from asconlink_gateway.store.opening import storage_of
 
 
 def examine_site(folder: Path, broker: Address | None) -> Iterator[Finding]:

@@ -10,8 +10,8 @@ from asconlink_common.protocol.topics import parse_node_name
 from asconlink_common.settings import parse_count
 from asconlink_common.times import parse_instant
 from asconlink_gateway.dashboard import context
-from asconlink_gateway.dashboard.lookups import Mark
-from asconlink_gateway.overview import stored_nodes
+from asconlink_gateway.monitoring.overview import stored_nodes
+from asconlink_gateway.store.lookups import Mark
 
 api = Blueprint("api", __name__, url_prefix="/api/v1")
 

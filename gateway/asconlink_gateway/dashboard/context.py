@@ -11,9 +11,10 @@ from asconlink_common.errors import BadInput, unknown
 from asconlink_common.protocol.topics import parse_node_name
 from asconlink_common.readings import KINDS
 from asconlink_common.times import parse_duration, parse_instant
-from asconlink_gateway.dashboard.lookups import Lookups
 from asconlink_gateway.dashboard.settings import DashboardSettings
-from asconlink_gateway.queries import Selection, StoreReader
+from asconlink_gateway.store.lookups import Lookups
+from asconlink_gateway.store.reader import StoreReader
+from asconlink_gateway.store.selection import Selection
 
 T = TypeVar("T")
 
@@ -33,7 +34,7 @@ def store() -> StoreReader:
     """It is this request's until its end."""
     if "store" not in g:
         g.resources = ExitStack()
-        g.store = g.resources.enter_context(current_app.config["TIMELINE"].reader())
+        g.store = g.resources.enter_context(current_app.config["STORAGE"].indexed_reader())
     found: StoreReader = g.store
     return found
 

@@ -11,9 +11,9 @@ from asconlink_common.protocol.outcomes import Outcome
 from asconlink_common.readings import FIELDS
 from asconlink_gateway.dashboard import context, series
 from asconlink_gateway.dashboard.api import latest_positions
-from asconlink_gateway.fleet import STRANGER
-from asconlink_gateway.overview import is_storing, rejections, stored_nodes
-from asconlink_gateway.queries import Selection
+from asconlink_gateway.monitoring.fleet import STRANGER
+from asconlink_gateway.monitoring.overview import is_storing, rejections, stored_nodes
+from asconlink_gateway.store.selection import Selection
 
 pages = Blueprint("pages", __name__, url_prefix="/data")
 

@@ -2,7 +2,6 @@
 
 import importlib.util
 import logging
-import sqlite3
 import threading
 from contextlib import closing
 from pathlib import Path
@@ -19,9 +18,8 @@ from asconlink_gateway.dashboard.access import guard
 from asconlink_gateway.dashboard.api import api
 from asconlink_gateway.dashboard.pages import pages
 from asconlink_gateway.dashboard.settings import DashboardSettings
-from asconlink_gateway.dashboard.timeline import Timeline
 from asconlink_gateway.http_server import serving
-from asconlink_gateway.storage import Storage
+from asconlink_gateway.store.interface import Storage
 
 log = logging.getLogger(__name__)
 
@@ -39,9 +37,9 @@ def run_dashboard(storage: Storage, settings: DashboardSettings, stop: threading
 
 def create_app(storage: Storage, settings: DashboardSettings) -> Flask:
     app, libraries = Flask(__name__), {"plotly": _plotly_folder(), "leaflet": Path(leaflet.BASE_DIR)}
-    with (timeline := Timeline(storage)).reader():
+    with storage.indexed_reader():
         pass  # a store that cannot be read is better told now, and the first page should not wait for the index
-    app.config.update(TIMELINE=timeline, SETTINGS=settings)
+    app.config.update(STORAGE=storage, SETTINGS=settings)
     app.json.sort_keys = False  # type: ignore[attr-defined]
     guard(app, settings)
     app.register_blueprint(api)
@@ -70,7 +68,6 @@ def create_app(storage: Storage, settings: DashboardSettings) -> Flask:
         return {"error": error.description}, error.code or 500
 
     @app.errorhandler(Failure)
-    @app.errorhandler(sqlite3.Error)
     def no_store(error: Exception) -> tuple[dict[str, Any], int]:
         log.error("cannot read the store: %s", error)
         return {"error": "the store cannot be read; the dashboard's log says why"}, 503

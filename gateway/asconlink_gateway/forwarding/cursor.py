@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from asconlink_common import settings
-from asconlink_common.disk import locked, write_private
+from asconlink_common.disk import write_private
 from asconlink_common.errors import BadInput, Failure, TooNew
+from asconlink_common.locks import locked
 from asconlink_common.settings import parse_count, setting
-from asconlink_gateway.queries import StoreReader
+from asconlink_gateway.store.reader import StoreReader
 
 _VERSION = 1
 
@@ -18,7 +19,7 @@ _VERSION = 1
 class Cursor:
     """The last reading that the broker has acknowledged."""
 
-    place: int = setting(parse_count, 0)
+    place: int = setting(parse_count, 0)  # its row id, under the name that the file has for it
     received: int = setting(parse_count, 0)
 
     @classmethod
@@ -34,11 +35,9 @@ class Cursor:
     def save(self, path: Path) -> None:
         write_private(path, settings.to_toml({"version": _VERSION, **vars(self)}))
 
-    def place_in(self, store: StoreReader) -> int:
-        """A restored store gives out again places that this cursor has passed, to readings that came later."""
-        query = "SELECT place FROM readings WHERE place <= :place AND received <= :received ORDER BY place DESC LIMIT 1"
-        (place,) = store.database.execute(query, vars(self)).fetchone() or [0]
-        return int(place)
+    def row_id_in(self, store: StoreReader) -> int:
+        """A restored store gives out again row ids that this cursor has passed, to readings that came later."""
+        return store.last_row_id_by(self.place, self.received)
 
 
 @contextmanager

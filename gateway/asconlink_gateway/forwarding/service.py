@@ -1,7 +1,6 @@
 """Follows the store, and moves the cursor only past what the broker has acknowledged."""
 
 import logging
-import sqlite3
 import threading
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
@@ -19,7 +18,6 @@ from asconlink_common.mqtt import LoginRefused
 from asconlink_common.throttle import Throttle
 from asconlink_common.times import parse_instant
 from asconlink_common.tls import Untrusted, read_ca
-from asconlink_gateway.fleet import STRANGER
 from asconlink_gateway.forwarding import formats
 from asconlink_gateway.forwarding.cursor import Cursor, owning
 from asconlink_gateway.forwarding.home_assistant import HomeAssistant
@@ -27,10 +25,11 @@ from asconlink_gateway.forwarding.outlet import Denied, Message, Outage, Outlet
 from asconlink_gateway.forwarding.owntracks import OwnTracks
 from asconlink_gateway.forwarding.settings import ForwardSettings
 from asconlink_gateway.freshness import possible_values
-from asconlink_gateway.overview import stored_nodes
-from asconlink_gateway.queries import StoreReader
+from asconlink_gateway.monitoring.fleet import STRANGER
+from asconlink_gateway.monitoring.overview import stored_nodes
 from asconlink_gateway.site import Site
-from asconlink_gateway.storage import storage_of
+from asconlink_gateway.store.opening import storage_of
+from asconlink_gateway.store.reader import StoreReader
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +57,7 @@ def run_forwarding(site: Site, settings: ForwardSettings, stop: threading.Event)
                     while not stop.is_set():
                         if not forwarder.step(outlet):
                             outlet.idle(_NAP)
-            except (Outage, Failure, sqlite3.Error) as error:
+            except (Outage, Failure) as error:
                 if isinstance(error, Denied) or (isinstance(error, LoginRefused | Untrusted) and not has_worked):
                     raise
                 if str(error) != trouble and not stop.is_set():
@@ -103,7 +102,7 @@ class _Forwarder:
         if any(topic in self._home_assistant.birth_topics and text == "online" for topic, text, _ in outlet.heard()):
             self._announce(outlet)
         with closing(self._storage.reader()) as store:
-            batch = list(islice(store.arrivals(self._cursor.place_in(store)), _BATCH))
+            batch = list(islice(store.arrivals(self._cursor.row_id_in(store)), _BATCH))
             checking = self._checking.allows(self._clock.now())
             changes = list(self._availability(store)) if checking else []
         outlet.send(changes)
@@ -121,8 +120,8 @@ class _Forwarder:
             outlet.send(chain.from_iterable(each))
         finally:
             if whole := bisect_right(list(accumulate(map(len, each))), outlet.delivered):
-                place, reading = batch[whole - 1]
-                self._cursor = Cursor(place, parse_instant(reading["received"]))
+                row_id, reading = batch[whole - 1]
+                self._cursor = Cursor(row_id, parse_instant(reading["received"]))
 
     def _messages(self, reading: Mapping[str, Any]) -> Iterator[Message]:
         if not self._may_go(reading):
@@ -140,13 +139,13 @@ class _Forwarder:
 
     def _recall(self, store: StoreReader, outlet: Outlet) -> None:
         """Learn each entity's newest state and each tracker's last fix, so that a backlog cannot replace them."""
-        forwarded, utc = self._cursor.place_in(store), self._clock.utc()
-        for count, (place, reading) in enumerate(store.lately() if self._shows_the_present else ()):
+        forwarded, utc = self._cursor.row_id_in(store), self._clock.utc()
+        for count, (row_id, reading) in enumerate(store.lately() if self._shows_the_present else ()):
             if count % _BATCH == 0:
                 outlet.idle(0)
             if self._may_go(reading) and self._settings.home_assistant:
                 list(self._home_assistant.messages(reading, utc))
-            if self._may_go(reading) and self._settings.owntracks and place <= forwarded:
+            if self._may_go(reading) and self._settings.owntracks and row_id <= forwarded:
                 list(self._owntracks.messages(reading, utc))
 
     def _announce(self, outlet: Outlet) -> None:

@@ -5,8 +5,8 @@ from asconlink_common.readings import Reading
 from asconlink_deploy.enrolment import enroll, revoke
 from asconlink_gateway.dashboard.server import create_app
 from asconlink_gateway.dashboard.settings import DashboardSettings
-from asconlink_gateway.retention import Retention
-from asconlink_gateway.storage import storage_of
+from asconlink_gateway.store.opening import storage_of
+from asconlink_gateway.store.retention import Retention
 from support import refusal
 from support.world import EPOCH, location, numbered, weather
 
@@ -77,7 +77,7 @@ def test_one_dashboard_follows_new_readings_retention_and_erasing(world, client)
 @pytest.mark.sqlite_only
 def test_on_a_read_only_mount_it_sees_a_log_that_was_empty_at_its_start(world, client, monkeypatch):
     node = world.add_node()
-    world.gateway.store.database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    world.gateway.sql("PRAGMA wal_checkpoint(TRUNCATE)")
     monkeypatch.setattr("os.access", lambda path, mode: False)
     dashboard = client()
     node.sample(weather())
@@ -245,7 +245,7 @@ def test_a_bad_position_gives_way_to_the_one_before(world, get, change):
         world.run(1)
         node.sample(location(lat))
     world.run(1)
-    world.gateway.store.database.execute(f"UPDATE readings SET {change} WHERE lat = 48")
+    world.gateway.sql(f"UPDATE readings SET {change} WHERE lat = 48")
     assert [position["lat"] for position in get("/api/v1/positions")["positions"]] == [47]
     assert get("/data/map")["tracks"] == [{"node": "pi", "points": [[47, 15]]}]
 
@@ -256,7 +256,7 @@ def test_a_live_position_is_no_younger_than_its_arrival(world, get):
     node.sample(location())
     world.run(1)
     arrival = world.utc()
-    world.gateway.store.database.execute("UPDATE readings SET received = ?, time = ?", [arrival, arrival + 90_000])
+    world.gateway.sql("UPDATE readings SET received = $1, time = $2", arrival, arrival + 90_000)
     world.step(100)
     (position,) = get("/api/v1/positions")["positions"]
     assert (position["clock"], position["age_s"], position["current"]) == ("gateway", 100, False)
@@ -267,6 +267,6 @@ def test_garbled_readings_end_no_page_early(world, get):
     for n in range(12):
         node.sample(numbered(n))
     world.run(1)
-    world.gateway.store.database.execute("UPDATE readings SET data = '{' WHERE place BETWEEN 3 AND 8")
+    world.gateway.sql("UPDATE readings SET data = '{' WHERE place BETWEEN 3 AND 8")
     pages = pages_of(get, "readings", limit=2)
     assert [[reading["data"]["n"] for reading in page] for page in pages] == [[0, 1], [8, 9], [10, 11]]

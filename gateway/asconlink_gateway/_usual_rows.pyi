@@ -1,4 +1,0 @@
-from collections.abc import Callable
-from typing import Any
-
-def usual_rows(form: Callable[..., Any], node: str, plaintext: bytes, received: int, /) -> list[list[Any]] | None: ...

@@ -1,0 +1,1 @@
+"""Readings as JSON Lines, CSV, GPX and GeoJSON."""

@@ -1,0 +1,64 @@
+"""Locations as GPX 1.1 and as GeoJSON. Both stream, and return how many there were."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
+from operator import itemgetter
+from typing import Any, TextIO
+from xml.sax.saxutils import escape
+
+from asconlink_common.readings import FIELDS
+from asconlink_common.times import parse_instant
+from asconlink_gateway.store.damage import Damage
+
+# A longer silence is not drawn as a straight line.
+_NEW_SEGMENT_MS = 600_000
+
+
+def is_on_earth(location: Mapping[str, Any], damage: Damage) -> bool:
+    """A store may hold positions that are not, which its gateway did not check. No map should get those."""
+    limits = FIELDS["location"]
+    if all(limits[name].low <= location[name] <= limits[name].high for name in ("lat", "lon")):
+        return True
+    damage.warn(f"the location {location['id']} of {location['node']} is impossible, and is left off maps and tracks")
+    return False
+
+
+def write_gpx(locations: Iterable[Mapping[str, Any]], _columns: Sequence[str], out: TextIO) -> int:
+    """One track for each node and source, so they must come in that order."""
+    out.write('<?xml version="1.0" encoding="UTF-8"?>\n')
+    out.write('<gpx version="1.1" creator="asconlink" xmlns="http://www.topografix.com/GPX/1/1">\n')
+    count = 0
+    for (node, source), points in groupby(locations, itemgetter("node", "source")):
+        out.write(f"<trk><name>{node}</name><src>{escape(source)}</src><trkseg>\n")
+        before = None
+        for point in points:
+            time = point["time"] and parse_instant(point["time"])
+            if time is not None and before is not None and time - before > _NEW_SEGMENT_MS:
+                out.write("</trkseg><trkseg>\n")
+            out.write(_track_point(point))
+            before, count = time, count + 1
+        out.write("</trkseg></trk>\n")
+    out.write("</gpx>\n")
+    return count
+
+
+def _track_point(point: Mapping[str, Any]) -> str:
+    """GPX knows no exponents, and no longitude of 180."""
+    height = f"<ele>{point['altitude_m']:.2f}</ele>" if "altitude_m" in point else ""
+    time = f"<time>{point['time']}</time>" if point["time"] else ""
+    lon = -180 if point["lon"] == 180 else point["lon"]
+    return f'<trkpt lat="{point["lat"]:.7f}" lon="{lon:.7f}">{height}{time}</trkpt>\n'
+
+
+def write_geojson(locations: Iterable[Mapping[str, Any]], _columns: Sequence[str], out: TextIO) -> int:
+    """The altitude stays a property: a third coordinate would mean height above the ellipsoid."""
+    out.write('{"type": "FeatureCollection", "features": [')
+    count = 0
+    for count, location in enumerate(locations, 1):
+        properties = dict(location)
+        point = {"type": "Point", "coordinates": [properties.pop("lon"), properties.pop("lat")]}
+        feature = {"type": "Feature", "geometry": point, "properties": properties}
+        out.write(("\n" if count == 1 else ",\n") + json.dumps(feature))
+    out.write("\n]}\n")
+    return count

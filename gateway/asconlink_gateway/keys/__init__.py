@@ -1,0 +1,1 @@
+"""The nodes' secrets, and the record of those that were retired."""

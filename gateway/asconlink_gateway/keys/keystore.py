@@ -1,0 +1,58 @@
+"""The nodes' secrets. They are kept apart from the readings, and only the gateway and the key commands open them."""
+
+from collections.abc import Iterable, Mapping
+
+from asconlink_common.protocol.limits import SECRET_SIZE
+from asconlink_gateway.keys.key import NodeKey
+from asconlink_gateway.monitoring.health import is_instant
+from asconlink_gateway.store.damage import Damage, require
+from asconlink_gateway.store.interface import KeyBackend
+from asconlink_gateway.store.key_table import KeyTable
+from asconlink_gateway.store.rows import is_node_name
+
+
+class Keystore:
+    def __init__(self, backend: KeyBackend) -> None:
+        self.backend, self._table = backend, KeyTable(backend)
+        self.damage = Damage(backend.name)
+        self.garbled: set[str] = set()  # the nodes that `keys` last left out
+        # Kept here and not in the settings, so that no variable or slip of an editor can switch it on.
+        self.experiment = self._table.is_experiment()
+
+    def close(self) -> None:
+        self.backend.database.close()
+
+    def keys(self, gateway: str | None = None) -> dict[str, NodeKey]:
+        """Of all nodes, or of those leased to a gateway. One whose row is garbled is left out, and so shut out."""
+        if not self.backend.is_whole():
+            self.damage.note("its table is broken, so nodes may be missing")
+        keys, self.garbled = {}, set()
+        for name, *cells in self._table.rows(gateway):
+            if not is_node_name(name):
+                self.damage.note("the name of a node is garbled")
+            elif key := self.damage.decoded("the key of", name, _checked_key, name, *cells):
+                keys[name] = key
+            else:
+                self.garbled.add(name)
+        return keys
+
+    def put(self, keys: Iterable[NodeKey]) -> None:
+        self._table.put([(key.name, key.suite, key.secret, key.next_secret, key.since) for key in keys])
+
+    def set_suite(self, names: Iterable[str], suite: str) -> None:
+        self._table.set_suite(names, suite)
+
+    def stage(self, next_secrets: Mapping[str, bytes]) -> None:
+        """A staged secret is never replaced: the node may hold it already."""
+        self._table.stage(next_secrets.items())
+
+    def promote(self, name: str, next_secret: bytes, utc: int) -> bool:
+        """Return False if the node was revoked or enrolled again meanwhile."""
+        return self._table.promote(name, next_secret, utc)
+
+
+def _checked_key(name: str, suite: str, secret: bytes | None, next_secret: bytes | None, since: int) -> NodeKey:
+    key = NodeKey(name, suite, secret, next_secret, since)
+    require(type(suite) is str and suite.isprintable(), is_instant(since), secret or next_secret is None)
+    require(*(type(each) is bytes and len(each) == SECRET_SIZE for each in key.secrets))
+    return key

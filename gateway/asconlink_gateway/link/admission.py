@@ -1,0 +1,125 @@
+"""Decides what a frame from the broker is. The first check that fails names its one outcome.
+
+A DATA frame must have the right shape, come from an enrolled node, name one of its sessions, carry the right tag and
+have a new sequence number. A HELLO under the node's secret gets a WELCOME and a pending session. Nothing that a forger
+can send changes anything here.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from random import Random
+from typing import NamedTuple
+
+from asconlink_common.ciphers import SUITES, UNPROTECTED_SUITE
+from asconlink_common.protocol.frames import Hello, Refusal, Refused, parse_up
+from asconlink_common.protocol.handshake import Responder
+from asconlink_common.protocol.outcomes import Outcome, Rejected
+from asconlink_common.protocol.topics import Route
+from asconlink_gateway.keys.key import NodeKey
+from asconlink_gateway.link.peer import PENDING_TIME, Link, Peer
+
+
+@dataclass(slots=True)
+class Opened:
+    """An authentic DATA frame, seen for the first time."""
+
+    link: Link
+    sequence: int
+    plaintext: bytes
+
+
+class Welcomed(NamedTuple):
+    """A HELLO under the right secret. It may be an old one, so it says nothing about its node."""
+
+    route: Route
+    reply: bytes
+
+
+class RejectedFrame(NamedTuple):
+    """`route` is None unless the topic is that of a name in the keystore."""
+
+    route: Route | None
+    outcome: Outcome
+    reply: bytes | None = None
+
+
+class Admission:
+    def __init__(self, prefix: str, rng: Random, *, experiment: bool) -> None:
+        self.clock_synchronised = False  # each WELCOME passes it on
+        self._prefix, self._rng = prefix, rng
+        self._suites = {name for name in SUITES if experiment or name != UNPROTECTED_SUITE}
+        self._peers: dict[str, Peer] = {}  # by their up topic
+
+    def set_keys(self, keys: Mapping[str, NodeKey]) -> list[Link]:
+        """Return the sessions that ended because their node has another suite now."""
+        self._peers = {topic: peer for topic, peer in self._peers.items() if peer.key.name in keys}
+        return [link for key in keys.values() for link in self.set_key(key)]
+
+    def set_key(self, key: NodeKey) -> list[Link]:
+        route = Route(self._prefix, key.name)
+        if peer := self._peers.get(route.up):
+            return peer.change_key(key)
+        self._peers[route.up] = Peer(route, key)
+        return []
+
+    def key_of(self, link: Link) -> NodeKey:
+        return self._peers[link.route.up].key
+
+    def is_live(self, link: Link) -> bool:
+        peer = self._peers.get(link.route.up)
+        return peer is not None and peer.links.get(link.session.handle) is link
+
+    def session_count(self) -> int:
+        return sum(len(peer.links) for peer in self._peers.values())
+
+    def end_expired(self, now: float) -> None:
+        for peer in self._peers.values():
+            peer.end_expired(now)
+
+    def admit(self, topic: str, payload: bytes, now: float, utc: int) -> Opened | Welcomed | RejectedFrame:
+        peer = self._peers.get(topic)
+        try:
+            frame = parse_up(payload, peer.tag_size if peer else 0)
+            if peer is None:
+                raise Rejected(Outcome.UNKNOWN_NODE)
+            if isinstance(frame, Hello):
+                return self._answer(peer, frame, now, utc)
+            link = peer.links.get(frame.handle)  # a revoked node has none
+            if link is None or now >= link.ends:
+                raise Rejected(Outcome.REVOKED if peer.key.revoked else Outcome.NO_SESSION)
+            plaintext = link.session.open(frame)
+        except Rejected as rejection:
+            return RejectedFrame(peer.route if peer else None, rejection.outcome)
+        if link.heard != now:
+            peer.hear(link, now)
+        return Opened(link, frame.sequence, plaintext)
+
+    def _answer(self, peer: Peer, hello: Hello, now: float, utc: int) -> Welcomed | RejectedFrame:
+        if peer.key.revoked:
+            return _refuse(peer, hello, Outcome.REVOKED, Refusal.REVOKED, now)
+        if hello.encode() in peer.hellos:
+            raise Rejected(Outcome.REPLAY)
+        for secret in peer.key.secrets:
+            try:
+                responder = Responder(peer.route, secret, hello)
+                break
+            except Rejected:
+                continue
+        else:
+            return _refuse(peer, hello, Outcome.BAD_TAG, Refusal.WRONG_SECRET, now)
+        # Only after the secret's check, or anyone could use up a node's handshakes.
+        if not peer.hello_limit.allows(now):
+            raise Rejected(Outcome.RATE_LIMITED)
+        if peer.key.suite not in self._suites:
+            raise Rejected(Outcome.NO_SESSION)
+        while (handle := self._rng.randbytes(4)) in peer.links:
+            pass
+        session, welcome = responder.welcome(handle, peer.key.suite, utc, self.clock_synchronised)
+        peer.hellos.append(hello.encode())
+        peer.add(Link(peer.route, session, secret, began=now, ends=now + PENDING_TIME, began_utc=utc))
+        return Welcomed(peer.route, welcome.encode())
+
+
+def _refuse(peer: Peer, hello: Hello, outcome: Outcome, reason: Refusal, now: float) -> RejectedFrame:
+    reply = Refused(hello.attempt, reason).encode() if peer.refusal_limit.allows(now) else None
+    return RejectedFrame(peer.route, outcome, reply)

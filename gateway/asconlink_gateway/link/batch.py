@@ -1,0 +1,61 @@
+"""What the authentic frames of one batch hold, sorted by where it goes.
+
+A batch is all that arrived while the gateway was busy with the one before. It is stored in one commit.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from asconlink_common.protocol import cbor
+from asconlink_common.protocol.cbor import Unreadable
+from asconlink_common.protocol.messages import PROBE, READING, STATUS, pack, unpack
+from asconlink_common.protocol.records import kind_of
+from asconlink_common.protocol.status import Status, decode_status
+from asconlink_gateway.link.admission import Opened
+from asconlink_gateway.link.decode import decode_row, fast_decode
+from asconlink_gateway.link.peer import Link
+from asconlink_gateway.store.rows import Row
+from asconlink_gateway.store.writer import UnreadableMessage
+
+
+class Batch:
+    __slots__ = ("answerable", "awaiting_commit", "rows", "statuses", "unreadable")
+
+    def __init__(self, frames: Iterable[Opened], received: int) -> None:
+        self.rows: list[Row] = []
+        self.statuses: list[tuple[Link, Status, bytes]] = []  # as understood, and as it came
+        self.unreadable: list[UnreadableMessage] = []
+        # Each session's sequence numbers: of frames that need the disk, and of the others, such as probes.
+        self.awaiting_commit: dict[Link, list[int]] = defaultdict(list)
+        self.answerable: dict[Link, list[int]] = defaultdict(list)
+        for frame in frames:
+            link = frame.link
+            if rows := fast_decode(link.route.node, frame.plaintext, received):
+                self.rows += rows
+            needs_the_disk = rows or self._add(link, frame.plaintext, received)
+            (self.awaiting_commit if needs_the_disk else self.answerable)[link].append(frame.sequence)
+
+    def _add(self, link: Link, plaintext: bytes, received: int) -> bool:
+        node, needs_the_disk = link.route.node, False
+        try:
+            messages = unpack(plaintext)
+        except Unreadable:
+            self.unreadable.append(UnreadableMessage(node, None, plaintext))
+            return True
+        for message in messages:
+            if message[0] == PROBE:
+                continue
+            needs_the_disk = True
+            try:
+                if message[0] == READING:
+                    self.rows.append(decode_row(node, message, received))
+                elif message[0] == STATUS:
+                    self.statuses.append((link, decode_status(message), cbor.dumps(message)))
+                else:  # a newer node may send its readings in it, and forgets them on the ack
+                    raise Unreadable("type")
+            except Unreadable:
+                if message[0] != STATUS:  # the next one says the same
+                    self.unreadable.append(
+                        UnreadableMessage(node, kind_of(message), pack([cbor.dumps(message)], padded=False))
+                    )
+        return needs_the_disk

@@ -1,0 +1,56 @@
+"""Turns a reading from the wire into a row of the store.
+
+`decode_row` does it for one message. `fast_decode` does the same in C for a whole plaintext that holds only weather
+and locations, and gives None for any other. Both start from a `_Form`, which is made once for each source.
+"""
+
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
+
+from asconlink_common.protocol.records import REQUIRED, WIRE_FIELDS, Heading, WireField, decode_heading, decode_record
+from asconlink_common.readings import FIELDS
+from asconlink_gateway.link import _fast_decode
+from asconlink_gateway.store.rows import ABSENT, ID, NODE, READING_COLUMNS, RECEIVED, TIME, Row
+
+_COLUMN_OF = {name: column for column, name in enumerate(READING_COLUMNS)}
+
+
+class _Form(NamedTuple):
+    """What a source's readings have in common. _fast_decode.c reads it by position."""
+
+    blank: Row
+    first_column: int
+    fields: tuple[WireField, ...]
+    required: int  # a bit for each field's number
+
+
+def decode_row(node: str, message: list[Any], received: int) -> Row:
+    """Raise `Unreadable` unless every part is understood, so that nothing is stored with a part missing."""
+    record_id, time, heading, values = decode_record(message)
+    row = _form(heading).blank.copy()
+    for name, value in values.items():
+        row[_COLUMN_OF[name]] = value
+    if time is not None:
+        row[TIME] = time  # also if that is after its arrival: it may be the gateway's clock that is wrong
+    row[NODE], row[RECEIVED] = node, received
+    row[ID] = record_id - 2**64 if record_id >= 2**63 else record_id
+    return row
+
+
+@lru_cache(maxsize=4096)
+def _form(heading: Heading) -> _Form:
+    known, names = heading._asdict(), list(FIELDS[heading.kind])
+    return _Form(
+        blank=[known.get(column) or ABSENT for column in READING_COLUMNS],
+        first_column=_COLUMN_OF[next(iter(names), "data")],
+        fields=WIRE_FIELDS[heading.kind],
+        required=sum(1 << names.index(name) for name in REQUIRED[heading.kind]),
+    )
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _form_on_the_wire(clock: object, kind: object, source: object, sensor: object) -> _Form:
+    return _form(decode_heading(clock, kind, source, sensor))
+
+
+fast_decode = partial(_fast_decode.fast_decode, _form_on_the_wire)  # (node, plaintext, received)

@@ -1,0 +1,85 @@
+"""The gateway's sessions with one node. However often it restarts, they are at most six."""
+
+from collections import deque
+from dataclasses import dataclass, field
+
+from asconlink_common.ciphers import SUITES
+from asconlink_common.protocol.limits import EXPIRE_AFTER_TIME
+from asconlink_common.protocol.messages import Receipt
+from asconlink_common.protocol.session import Session
+from asconlink_common.protocol.status import Status
+from asconlink_common.protocol.topics import Route
+from asconlink_common.throttle import Throttle
+from asconlink_gateway.keys.key import NodeKey
+
+_MAX_PENDING, PENDING_TIME = 4, 30
+_MAX_ACTIVE = 2
+_REMEMBERED_HELLOS = 32
+# The node's clock may run fast against the gateway's.
+_CLOCK_TOLERANCE = 0.995
+
+
+@dataclass(eq=False, slots=True)
+class Link:
+    """A session, and what the gateway keeps beside it. It is pending until it has been `heard`."""
+
+    route: Route
+    session: Session
+    secret: bytes = field(repr=False)
+    began: float
+    ends: float
+    began_utc: int
+    heard: float | None = None
+    receipt: Receipt = field(default_factory=Receipt)
+    wants_receipts: bool = False
+
+    def alive_after(self, status: Status, now: float) -> float:
+        """A time at which the sender of a status is known to have been running, however long the broker held it."""
+        return min(self.began + status.session_age_ms / 1000 * _CLOCK_TOLERANCE, now)
+
+
+class Peer:
+    __slots__ = ("hello_limit", "hellos", "key", "links", "refusal_limit", "route", "tag_size")
+
+    def __init__(self, route: Route, key: NodeKey) -> None:
+        self.route = route
+        self.links: dict[bytes, Link] = {}  # by handle, oldest first
+        self.hellos: deque[bytes] = deque(maxlen=_REMEMBERED_HELLOS)
+        self.hello_limit = Throttle(0.5, burst=16)
+        self.refusal_limit = Throttle(1, burst=4)
+        self.change_key(key)
+
+    def add(self, link: Link) -> None:
+        """A HELLO may be a replay, so it can push out only a session that has proved nothing either."""
+        pending = [other for other in self.links.values() if other.heard is None]
+        if len(pending) >= _MAX_PENDING:
+            self.end(pending[0])
+        self.links[link.session.handle] = link
+
+    def hear(self, link: Link, now: float) -> None:
+        if link.heard is None:
+            active = [other for other in self.links.values() if other.heard is not None]
+            if len(active) >= _MAX_ACTIVE:
+                self.end(min(active, key=lambda other: other.heard or 0))
+            link.ends = link.began + EXPIRE_AFTER_TIME
+        link.heard = now
+
+    def end(self, link: Link) -> None:
+        self.links.pop(link.session.handle, None)
+
+    def end_expired(self, now: float) -> None:
+        for link in [link for link in self.links.values() if now >= link.ends]:
+            self.end(link)
+
+    def change_key(self, key: NodeKey) -> list[Link]:
+        """End the sessions that the new key no longer allows. Return those that ended only for their suite."""
+        self.key = key
+        self.tag_size = SUITES[key.suite].tag_size if key.suite in SUITES else 0
+        outdated = []
+        for link in list(self.links.values()):
+            if link.secret not in key.secrets:
+                self.end(link)
+            elif link.session.suite != key.suite:
+                self.end(link)
+                outdated.append(link)
+        return outdated

@@ -1,0 +1,52 @@
+"""The gateway's part in replacing a node's secret over the air (docs/protocol.md, "Keys")."""
+
+import logging
+from dataclasses import replace
+
+from asconlink_common.ciphers import UNPROTECTED_SUITE
+from asconlink_common.protocol.messages import encode_new_secret
+from asconlink_common.protocol.status import Status
+from asconlink_gateway.keys.keystore import Keystore
+from asconlink_gateway.link.admission import Admission
+from asconlink_gateway.link.peer import Link
+from asconlink_gateway.store.errors import StoreError
+
+log = logging.getLogger(__name__)
+
+# Cards report a flush before it is done, so the node must outlive its own write by this long.
+SETTLE_TIME = 15.0
+
+
+class Rotations:
+    def __init__(self, keystore: Keystore, admission: Admission) -> None:
+        self._keystore, self._admission = keystore, admission
+        # By node: the next secret, and since when it uses only that.
+        self._switched: dict[str, tuple[bytes, float]] = {}
+
+    def after_status(self, link: Link, status: Status, now: float, utc: int, *, cloned: bool) -> list[bytes]:
+        """Move the node's rotation on, if it has one. Return the messages to send it."""
+        key = self._admission.key_of(link)
+        if key.next_secret is None or link.session.suite == UNPROTECTED_SUITE:
+            return []
+        if link.secret != key.next_secret:
+            self._switched.pop(key.name, None)
+            return [encode_new_secret(key.next_secret)]
+        secret, since = self._switched.get(key.name, (None, now))
+        if secret != key.next_secret:
+            self._switched[key.name] = key.next_secret, now
+        # Not by its arrival: the broker may have held it back. And finishing would lock out a clone that lags.
+        elif link.alive_after(status, now) - since >= SETTLE_TIME and not cloned:
+            self._finish(link, utc)
+        return []
+
+    def _finish(self, link: Link, utc: int) -> None:
+        key = self._admission.key_of(link)
+        try:
+            promoted = self._keystore.promote(key.name, link.secret, utc)
+        except StoreError as error:
+            log.error("cannot finish the rotation of %s: %s; both secrets stay valid", key.name, error.reason)
+            return
+        if promoted:
+            self._admission.set_key(replace(key, secret=link.secret, next_secret=None, since=utc))
+            log.info("finished the rotation of %s", key.name)
+        del self._switched[key.name]

@@ -1,0 +1,193 @@
+"""The gateway's end of the link: it takes the frames that have arrived, and returns the frames to publish.
+
+A reading goes one way through it, and no step writes back into an earlier one:
+
+1. `admission` opens each frame, or rejects it.
+2. A `Batch` sorts what the authentic ones hold.
+3. The `committer` stores all of that in one transaction, and returns what became of it.
+4. From that result come the fleet's counts and the acks.
+
+It reaches the disk only through the keystore and the store, and the network not at all.
+"""
+
+import logging
+import math
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from random import Random
+
+from asconlink_common.clock import Clock
+from asconlink_common.protocol import messages
+from asconlink_common.protocol.messages import Receipt
+from asconlink_common.protocol.outcomes import Outcome
+from asconlink_common.protocol.session import SessionSpent
+from asconlink_gateway.keys.key import NodeKey
+from asconlink_gateway.keys.keystore import Keystore
+from asconlink_gateway.link.admission import Admission, Opened, Welcomed
+from asconlink_gateway.link.assignment import Assignment
+from asconlink_gateway.link.batch import Batch
+from asconlink_gateway.link.committer import Committer
+from asconlink_gateway.link.peer import Link
+from asconlink_gateway.link.rotation import Rotations
+from asconlink_gateway.monitoring.fleet import STRANGER, Fleet
+from asconlink_gateway.monitoring.snapshot import Snapshot
+from asconlink_gateway.store.errors import StoreError
+from asconlink_gateway.store.retention import KEEP_EVERYTHING, Retention
+from asconlink_gateway.store.writer import Changes, Store
+
+log = logging.getLogger(__name__)
+
+_KEY_CHECK_INTERVAL = 0.1
+_HOUSEKEEPING_INTERVAL = 2.0
+
+
+class Server:
+    def __init__(
+        self,
+        prefix: str,
+        assignment: Assignment,
+        keystore: Keystore,
+        store: Store,
+        clock: Clock,
+        rng: Random,
+        retention: Retention = KEEP_EVERYTHING,
+    ) -> None:
+        self.admission = Admission(prefix, rng, experiment=keystore.experiment)
+        self.fleet = Fleet()
+        self.committer = Committer(store)
+        self.keystore_failing = False
+        self._assignment, self._store, self._clock, self._retention = assignment, store, clock, retention
+        self._new_keys: dict[str, NodeKey] | None = None
+        self._rotations = Rotations(keystore, self.admission)
+        self._keys_due = self._housekeeping_due = -math.inf
+        self._outgoing: list[tuple[str, bytes]] = []
+        self._check_keys()
+        self.admission.clock_synchronised = bool(clock.synchronised())
+        self.committer.retry_quarantine()
+
+    def process(self, frames: Sequence[tuple[str, bytes]]) -> list[tuple[str, bytes]]:
+        """Call it at least once a second, with or without frames."""
+        now, utc = self._clock.now(), self._clock.utc()
+        self._check_keys()
+        opened, replies = self._admit(frames, now, utc) if not self.keystore_failing else ([], [])
+        if self._check_keys():  # a slow batch must not outlast a revocation
+            opened = self._still_live(opened, now)
+        if opened:
+            self._deliver(Batch(opened, utc), now, utc)
+        if now >= self._housekeeping_due:
+            self._keep_house(now, utc)
+        # Acks go before a WELCOME, after which the node would no longer listen for them.
+        outgoing, self._outgoing = self._outgoing + replies, []
+        return outgoing
+
+    def save_counts(self, utc: int) -> None:
+        if self.committer.save(self.fleet.unsaved(), utc, admitting=not self.keystore_failing):
+            self.fleet.mark_saved()
+
+    def snapshot(self, *, subscribed: bool) -> Snapshot:
+        fleet, committer = self.fleet, self.committer
+        return Snapshot(
+            nodes=fleet.figures(self._clock.utc()),
+            served=fleet.served,
+            handshakes=fleet.handshakes,
+            commits=committer.commits,
+            expired_readings=fleet.expired_readings,
+            store_failures=committer.failures,
+            sessions=self.admission.session_count(),
+            store_failing=committer.failing or self.keystore_failing,
+            subscribed=subscribed,
+        )
+
+    def _keep_house(self, now: float, utc: int) -> None:
+        self.admission.end_expired(now)
+        self.admission.clock_synchronised = bool(self._clock.synchronised())
+        is_retrying = self.committer.retry_quarantine()
+        swept = self.committer.sweep(self._retention, utc)
+        self.fleet.expired_readings += swept.readings
+        if not (swept.unfinished and self.committer.failing):  # the test for room would take what the sweep needs
+            self.save_counts(utc)
+        self._housekeeping_due = now if swept.unfinished or is_retrying else now + _HOUSEKEEPING_INTERVAL
+
+    def _admit(
+        self, frames: Sequence[tuple[str, bytes]], now: float, utc: int
+    ) -> tuple[list[Opened], list[tuple[str, bytes]]]:
+        opened, replies = [], []
+        for topic, payload in frames:
+            verdict = self.admission.admit(topic, payload, now, utc)
+            if isinstance(verdict, Opened):
+                opened.append(verdict)
+                continue
+            if isinstance(verdict, Welcomed):
+                self.fleet.handshakes += 1
+            else:
+                self.fleet.rejected(verdict.route.node if verdict.route else STRANGER, verdict.outcome, now)
+            if verdict.route and verdict.reply:
+                replies.append((verdict.route.down, verdict.reply))
+        return opened, replies
+
+    def _still_live(self, opened: list[Opened], now: float) -> list[Opened]:
+        for frame in opened:
+            if not self.admission.is_live(frame.link) and frame.link.route.node in self.fleet.nodes:
+                self.fleet.rejected(frame.link.route.node, Outcome.NO_SESSION, now)
+        return [frame for frame in opened if self.admission.is_live(frame.link)]
+
+    def _deliver(self, batch: Batch, now: float, utc: int) -> None:
+        for link, sequences in (*batch.awaiting_commit.items(), *batch.answerable.items()):
+            self.fleet.heard(link.route.node, len(sequences), utc)
+        is_committed = bool(batch.awaiting_commit) and self._commit(batch, now, utc)
+        held_us = round((self._clock.now() - now) * 1e6)
+        stored = batch.awaiting_commit if is_committed else {}
+        for link in batch.answerable | stored:
+            receipt = link.receipt if link.wants_receipts and link in stored else None
+            sequences = batch.answerable.get(link, []) + stored.get(link, [])
+            self._send(link, messages.encode_acks(sequences, held_us, receipt))
+        for link, status, _ in batch.statuses if is_committed else ():
+            if self.admission.is_live(link):
+                cloned = self.fleet.nodes[link.route.node].is_cloned(utc)
+                self._send(link, self._rotations.after_status(link, status, now, utc, cloned=cloned))
+
+    def _commit(self, batch: Batch, now: float, utc: int) -> bool:
+        links = {link.route.node: link for link in batch.awaiting_commit}
+        began = {node: link.began_utc for node, link in links.items()}
+        reports = self.fleet.reports(batch.statuses, utc)
+        if not (committed := self.committer.commit(Changes(utc, batch.rows, batch.unreadable, reports, began))):
+            return False
+        self.fleet.count(committed.readings, reports)
+        for link, status, _ in batch.statuses:
+            link.wants_receipts = bool(status.wants_receipts)
+            self.fleet.watch_for_clones(link, status, now, utc)
+        for (node, _, outcome), count in committed.readings.items():
+            if outcome != "duplicate":
+                more = Receipt(count, 0, committed.conflicts.pop(node, 0)) if outcome == "stored" else Receipt(0, count)
+                links[node].receipt = links[node].receipt.plus(more)
+        return True
+
+    def _send(self, link: Link, encoded: Iterable[bytes]) -> None:
+        with suppress(SessionSpent):  # missing its acks, the node will start a new one
+            for message in encoded:
+                self._outgoing.append((link.route.down, link.session.seal(messages.pack([message], padded=False))))
+
+    def _check_keys(self) -> bool:
+        """Take up what the key commands have changed, and return True if there was anything."""
+        now = self._clock.now()
+        if now < self._keys_due:
+            return False
+        self._keys_due = now + _KEY_CHECK_INTERVAL
+        try:
+            if (keys := self._assignment.refresh()) is not None:
+                self._new_keys = keys
+            if (keys := self._new_keys) is not None:
+                self.fleet.serve(keys, self._store.reader)
+        except StoreError as error:
+            if not self.keystore_failing:
+                log.error("cannot read the keystore: %s; admitting nothing, since a node may be revoked", error.reason)
+            self.keystore_failing = True
+            return False
+        if self.keystore_failing:
+            log.info("the keystore can be read again")
+        self.keystore_failing, self._new_keys = False, None
+        if keys is None:
+            return False
+        for link in self.admission.set_keys(keys):
+            self._send(link, [messages.encode_renew()])
+        return True

@@ -1,0 +1,1 @@
+"""What the gateway knows of itself and its nodes, and the ways of showing that."""

@@ -1,0 +1,99 @@
+"""What the gateway knows of how one node is doing."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from asconlink_common.ciphers import SUITES
+from asconlink_common.protocol import cbor
+from asconlink_common.protocol.status import HISTOGRAM_SIZE, Status, decode_status
+from asconlink_common.times import INSTANTS
+from asconlink_gateway.keys.key import Enrolment
+from asconlink_gateway.store.damage import require
+
+_COUNTS = ("cpu_us", "held_us", "dropped", "damaged_outboxes", "gaps")
+_MAX_PROCESSES = 8
+_CLONE_ALARM_MS = 3_600_000
+
+
+@dataclass(slots=True)
+class NodeHealth:
+    """Nodes count from the start of their process. `totals` adds up the increases, so it never goes back."""
+
+    last_seen: int | None = None
+    suite: str = ""
+    report: bytes | None = None  # the newest status, as it came
+    status: Status | None = None  # and as it was understood
+    totals: dict[str, Any] = field(default_factory=lambda: {**dict.fromkeys(_COUNTS, 0), "round_trips": {}})
+    # For each recent process, the last heard first: its counts so far, and its status counter.
+    processes: dict[str, dict[str, Any]] = field(default_factory=dict)
+    history_hour: int = 0  # the last hour of which a status is kept for good
+    cloned_at: int | None = None  # when two agents were last known to run on its secret at once
+    enrolment: Enrolment | None = None
+    # These two count from the start of the gateway.
+    frames: Counter[str] = field(default_factory=Counter)
+    readings: Counter[tuple[str, str]] = field(default_factory=Counter)
+
+    def is_cloned(self, utc: int) -> bool:
+        return self.cloned_at is not None and utc - self.cloned_at < _CLONE_ALARM_MS
+
+    def after(self, status: Status, report: bytes, suite: str, hour: int) -> "NodeHealth | None":
+        """A copy that has taken the status in. None if a later status of that process has come already."""
+        process = f"{status.process:x}"
+        before = self.processes.get(process, {"counter": -1, "round_trips": {}})
+        if status.counter <= before["counter"]:
+            return None
+        # The names of suites become metric labels, so only ours count.
+        round_trips = {name: list(counts) for name, counts in status.round_trips.items() if name in SUITES}
+        after = {**{name: getattr(status, name) for name in _COUNTS}, "round_trips": round_trips}
+        others = [item for item in self.processes.items() if item[0] != process][: _MAX_PROCESSES - 1]
+        processes = dict([(process, {**after, "counter": status.counter}), *others])
+        totals = _add_increase(self.totals, before, after)
+        return replace(
+            self, suite=suite, report=report, status=status, totals=totals, processes=processes, history_hour=hour
+        )
+
+    def to_json(self) -> str:
+        names = ("suite", "totals", "processes", "history_hour", "cloned_at", "enrolment", "frames")
+        return json.dumps({name: getattr(self, name) for name in names}, separators=(",", ":"))
+
+    @classmethod
+    def from_row(cls, last_seen: int | None, report: bytes | None, details: str) -> "NodeHealth":
+        """Raise if a cell is garbled, rather than let it fail later, at the node's next status or at a scrape."""
+        fields = json.loads(details)
+        status = decode_status(cbor.loads(report)) if report is not None else None
+        fields["frames"] = Counter(fields["frames"])
+        fields["enrolment"] = fields["enrolment"] and Enrolment(*fields["enrolment"])
+        health = cls(last_seen, report=report, status=status, **fields)
+        for totals in (health.totals, *health.processes.values()):
+            check_totals(totals)
+        counts = (health.history_hour, *health.frames.values(), *(p["counter"] for p in health.processes.values()))
+        require(type(health.suite) is str, *map(_is_count, counts))
+        require(*(instant is None or is_instant(instant) for instant in (last_seen, health.cloned_at)))
+        require(health.enrolment is None or list(map(type, health.enrolment)) == [str, bool, int, bool])
+        return health
+
+
+def is_instant(value: object) -> bool:
+    return type(value) is int and value in INSTANTS
+
+
+def _is_count(value: object) -> bool:
+    return type(value) is int and 0 <= value < 2**128
+
+
+def check_totals(totals: dict[str, Any]) -> None:
+    require(*(_is_count(totals[name]) for name in _COUNTS))
+    for histogram in totals["round_trips"].values():
+        require(len(histogram) == HISTOGRAM_SIZE, set(map(type, histogram)) == {int})
+
+
+def _add_increase(totals: dict[str, Any], before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
+    nothing = [0] * HISTOGRAM_SIZE
+    histograms = dict(totals["round_trips"])
+    for suite, counts in after["round_trips"].items():
+        columns = zip(histograms.get(suite, nothing), before["round_trips"].get(suite, nothing), counts, strict=True)
+        histograms[suite] = [total + max(new - old, 0) for total, old, new in columns]
+    counts = {name: totals[name] + max(after[name] - before.get(name, 0), 0) for name in _COUNTS}
+    return {**counts, "round_trips": histograms}

@@ -1,0 +1,66 @@
+"""The gateway's settings, and the text of the file that `init` writes."""
+
+from dataclasses import dataclass
+
+from asconlink_common.address import Address, parse_address
+from asconlink_common.errors import BadInput
+from asconlink_common.protocol.topics import DEFAULT_PREFIX, GATEWAY, parse_prefix
+from asconlink_common.settings import edited, parse_flag, parse_size, parse_text, setting, to_toml
+from asconlink_common.times import parse_age
+from asconlink_gateway.store.retention import Retention
+
+VERSION = 1
+DEFAULT_BROKER = Address("127.0.0.1", 1883)
+DEFAULT_HTTP = Address("127.0.0.1", 9883)
+
+
+def _parse_store_size(value: object) -> int:
+    if (size := parse_size(value)) < 1_000_000:
+        raise BadInput(f"{value!r} is less than 1MB", 'write for instance "2GB"')
+    return size
+
+
+@dataclass(frozen=True)
+class GatewaySettings:
+    password: str = setting(parse_text, secret=True)
+    username: str = setting(parse_text, GATEWAY)
+    broker: Address = setting(parse_address, DEFAULT_BROKER)
+    http: Address = setting(parse_address, DEFAULT_HTTP)
+    prefix: str = setting(parse_prefix, DEFAULT_PREFIX)
+    ca: str | None = setting(parse_text, None)
+    postgres: str | None = setting(parse_text, None, secret=True)
+    weather_metrics: bool = setting(parse_flag, False)
+    retention_age: float | None = setting(parse_age, None)
+    retention_size: int | None = setting(_parse_store_size, None)
+
+    @property
+    def retention(self) -> Retention:
+        return Retention(self.retention_age, self.retention_size)
+
+
+def first_text(settings: GatewaySettings) -> str:
+    lines = {name: to_toml({name: str(value)}) if value else "" for name, value in vars(settings).items()}
+    return with_postgres(_TEMPLATE.format(version=VERSION, **lines), settings.postgres)
+
+
+def with_postgres(text: str, address: str | None) -> str:
+    return edited(text, "postgres", address, "the keys and readings; each further gateway needs a copy of this file")
+
+
+_TEMPLATE = """\
+# The gateway's settings. Flags and ASCONLINK_* variables take precedence.
+version = {version}
+
+# The broker's address, which new bundles also hold, and the gateway's login there.
+{broker}{username}{password}{ca}
+# Where /metrics and /healthz are served.
+{http}
+# The first level of every topic. Bundles and broker/acl hold it too.
+{prefix}
+# Also serve each node's latest weather in /metrics.
+# weather_metrics = true
+
+# Readings are kept for good, unless one of these is set.
+# retention_age = "365d"
+# retention_size = "10GB"
+"""

@@ -1,0 +1,135 @@
+"""What SQLite and PostgreSQL each provide. The rest of the store is written against this alone."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
+
+if TYPE_CHECKING:
+    from asconlink_gateway.keys.keystore import Keystore
+    from asconlink_gateway.settings import GatewaySettings
+    from asconlink_gateway.store.damage import Damage
+    from asconlink_gateway.store.erasure import Erased
+    from asconlink_gateway.store.postgres.lease import Lease
+    from asconlink_gateway.store.reader import StoreReader
+    from asconlink_gateway.store.rows import Row
+    from asconlink_gateway.store.selection import Selection
+    from asconlink_gateway.store.writer import Store
+
+Cells: TypeAlias = tuple[Any, ...]
+
+
+class Database(Protocol):
+    """A connection. Parameters are written `$1`, `$2` and so on, which both engines read as they stand."""
+
+    def query(self, statement: str, *parameters: object) -> list[Cells]: ...
+
+    def stream(self, statement: str, *parameters: object) -> Iterator[Cells]:
+        """For more rows than memory should hold."""
+
+    def execute(self, statement: str, *parameters: object) -> int:
+        """Return how many rows it has changed."""
+
+    def execute_many(self, statement: str, rows: Iterable[Sequence[object]]) -> int: ...
+
+    def transaction(self) -> AbstractContextManager[None]:
+        """All of the block is on the disk when it ends, or none of it is and it raises."""
+
+    def close(self) -> None: ...
+
+
+class Backend(Protocol):
+    """The readings' database, with all that the two engines do differently. A row id is in the column `place`."""
+
+    database: Database
+    damage: "Damage"
+
+    def in_order(
+        self, table: str, columns: Sequence[str], selection: "Selection", time: str, order: str
+    ) -> Iterator[Cells]:
+        """The selected rows, each after its row id. `time` is the expression that the selection's bounds apply to."""
+
+    def readings_after(self, row_id: int, most: int) -> list[Cells]: ...
+
+    def last_row_id(self) -> int:
+        """No reading with a lower one can still turn up."""
+
+    def heartbeat(self) -> object: ...
+
+    def lost_readings(self) -> str | None:
+        """In words, if the database has forgotten commits."""
+
+    def transaction(self) -> AbstractContextManager[None]:
+        """A gateway's. It raises unless that gateway may write, and what it wrote will last."""
+
+    def insert_readings(self, rows: Sequence["Row"]) -> Counter[tuple[str, str]]:
+        """Return how many of them were new, by node and kind."""
+
+    def save_heartbeat(self, utc: int, padding: int) -> None:
+        """`padding` bytes more are written, to show whether the disk has room."""
+
+    def may_sweep(self) -> bool:
+        """False while another gateway applies the retention."""
+
+    def bytes_in_use(self) -> int: ...
+
+    def shrink(self, size: int, most_pages: int) -> bool:
+        """Hand back free pages that make it larger than `size`, and return True if more such are left."""
+
+    def empty_the_log(self) -> None:
+        """Outside a transaction, so that the next one needs no more space."""
+
+
+class KeyBackend(Protocol):
+    """The keys' database."""
+
+    database: Database
+    name: str
+
+    def version(self) -> object:
+        """It changes whenever anybody changes a key."""
+
+    def changing(self) -> AbstractContextManager[None]: ...
+
+    def is_whole(self) -> bool: ...
+
+
+class Serving(NamedTuple):
+    """What a running gateway holds. With a lease, it shares the fleet with others."""
+
+    keystore: "Keystore"
+    store: "Store"
+    lease: "Lease | None" = None
+
+
+class Storage(Protocol):
+    """Where one site's keys and readings are. As text, it is a name for messages."""
+
+    def create(self, *, experiment: bool) -> None: ...
+
+    def keystore(self, *, reading: bool = False) -> "Keystore": ...
+
+    def reader(self) -> "StoreReader": ...
+
+    def indexed_reader(self) -> AbstractContextManager["StoreReader"]:
+        """One that has the views which `lookups` needs."""
+
+    def serve(self, settings: "GatewaySettings") -> AbstractContextManager[Serving]: ...
+
+    def gateways(self) -> int:
+        """How many are running."""
+
+    def erase(self, node: str, kind: str | None, source: str | None) -> "Erased": ...
+
+    def check(self) -> None:
+        """Raise if it is damaged or out of reach."""
+
+    def copy_keys(self, path: Path) -> None:
+        """Into a new SQLite file, as of one moment."""
+
+    def copy_store(self, path: Path) -> None: ...
+
+
+def placeholders(count: int, after: int = 0) -> str:
+    return ", ".join(f"${number}" for number in range(after + 1, after + count + 1))

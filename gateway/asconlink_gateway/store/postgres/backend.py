@@ -1,0 +1,106 @@
+"""What the store and the keystore do their own way in PostgreSQL, where several gateways write at once."""
+
+import json
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from asconlink_gateway.store.damage import Damage
+from asconlink_gateway.store.errors import StoreError
+from asconlink_gateway.store.interface import Cells, Database
+from asconlink_gateway.store.postgres.schema import ADDING, SWEEPING
+from asconlink_gateway.store.rows import READING_COLUMNS, Row
+from asconlink_gateway.store.selection import Selection
+
+_COLUMNS = ", ".join(READING_COLUMNS)
+# A whole batch is one parameter, which costs far less than one for each value.
+_INSERT = f"""
+    WITH new AS (
+        INSERT INTO readings ({_COLUMNS})
+        SELECT {_COLUMNS} FROM json_populate_recordset(NULL::readings, $1)
+        ON CONFLICT DO NOTHING RETURNING node, kind
+    ) SELECT node, kind, count(*) FROM new GROUP BY node, kind"""
+_WRITERS = """SELECT virtualtransaction FROM pg_locks JOIN pg_database ON pg_database.oid = database
+    WHERE datname = current_database() AND locktype = 'advisory' AND classid::bigint = $1 AND objid::bigint = $2"""
+
+
+class PostgresBackend:
+    """To write, it needs the name under which a gateway holds its lease. The server sees to its own pages and log."""
+
+    def __init__(self, database: Database, gateway: str | None = None) -> None:
+        self.database, self._gateway, self.damage = database, gateway, Damage("the store in PostgreSQL")
+
+    def in_order(
+        self, table: str, columns: Sequence[str], selection: Selection, time: str, order: str
+    ) -> Iterator[Cells]:
+        where, parameters = selection.where(time)
+        query = f"SELECT place, {', '.join(columns)} FROM {table} WHERE {where} ORDER BY {order}, place"
+        return self.database.stream(query, *parameters)
+
+    def readings_after(self, row_id: int, most: int) -> list[Cells]:
+        query = f"SELECT place, {_COLUMNS} FROM readings WHERE place > $1 ORDER BY place LIMIT $2"
+        return self.database.query(query, row_id, most)
+
+    def last_row_id(self) -> int:
+        """Gateways commit out of order, so it waits for those that may hold a lower one. None waits for it."""
+        ((last,),), writers = self.database.query("SELECT coalesce(max(place), 0) FROM readings"), self._writers()
+        while writers := writers and writers & self._writers():
+            time.sleep(0.005)
+        return int(last)
+
+    def heartbeat(self) -> object:
+        return self.database.query("SELECT max(heartbeat) FROM gateways")[0][0]
+
+    def lost_readings(self) -> str | None:
+        return None
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """It holds the gateway's lease until it ends, so no node can pass to another in the middle of a commit."""
+        with self.database.transaction():
+            fence = "SELECT pg_advisory_xact_lock_shared($1) FROM gateways WHERE name = $2 FOR KEY SHARE"
+            if not self.database.query(fence, ADDING, self._gateway):
+                raise StoreError("this gateway's lease has ended")
+            yield
+
+    def insert_readings(self, rows: Sequence[Row]) -> Counter[tuple[str, str]]:
+        # An absent value is NaN, which differs from itself.
+        present = [{key: cell for key, cell in zip(READING_COLUMNS, row, strict=True) if cell == cell} for row in rows]
+        added = self.database.query(_INSERT, json.dumps(present)) if rows else ()
+        return Counter({(node, kind): count for node, kind, count in added})
+
+    def save_heartbeat(self, utc: int, padding: int) -> None:
+        self.database.execute("UPDATE gateways SET heartbeat = $1 WHERE name = $2", utc, self._gateway)
+
+    def may_sweep(self) -> bool:
+        return self.database.query("SELECT pg_try_advisory_xact_lock($1)", SWEEPING) == [(True,)]
+
+    def bytes_in_use(self) -> int:
+        return int(self.database.query("SELECT pg_database_size(current_database())")[0][0])
+
+    def shrink(self, size: int, most_pages: int) -> bool:
+        return False
+
+    def empty_the_log(self) -> None:
+        pass
+
+    def _writers(self) -> set[Cells]:
+        return set(self.database.query(_WRITERS, *divmod(ADDING, 2**32)))
+
+
+class PostgresKeyBackend:
+    def __init__(self, database: Database) -> None:
+        self.database, self.name = database, "the keystore in PostgreSQL"
+
+    def version(self) -> object:
+        return self.database.query("SELECT changes FROM site")
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        with self.database.transaction():
+            self.database.execute("UPDATE site SET changes = changes + 1")  # its lock also makes writers take turns
+            yield
+
+    def is_whole(self) -> bool:
+        return True

@@ -1,0 +1,58 @@
+"""Copies all of a site's keys and readings between its SQLite files and PostgreSQL."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+from asconlink_common.database import Schema
+from asconlink_gateway.store.interface import Database, placeholders
+from asconlink_gateway.store.postgres import schema
+from asconlink_gateway.store.postgres.connection import PostgresDatabase
+from asconlink_gateway.store.sqlite.connection import SqliteDatabase
+from asconlink_gateway.store.sqlite.schema import KEYSTORE, STORE
+
+
+class Part(NamedTuple):
+    file: Schema
+    schema: str
+    tables: tuple[str, ...]
+
+
+KEYS = Part(KEYSTORE, schema.KEYS, ("site", "nodes"))
+READINGS = Part(STORE, schema.STORE, ("readings", "quarantine", "statuses", "traffic", "nodes"))
+
+
+def into_postgres(path: Path, part: Part, database: PostgresDatabase) -> Iterator[tuple[str, int]]:
+    """Inside the caller's transaction. Give each table's name and its number of rows."""
+    with closing(SqliteDatabase(path, part.file, reading=True)) as file:
+        for table, columns in _tables(file, part):
+            name = f"{part.schema}.{table}"
+            database.copy_in(name, columns, file.stream(f"SELECT {', '.join(columns)} FROM {table}"))
+            if "place" in columns:
+                setting = "SELECT setval(pg_get_serial_sequence($1, 'place'), $2, false)"
+                database.execute(setting, name, _last_row_id(file, table) + 1)
+            database.execute(f"ANALYZE {name}")
+            yield table, database.query(f"SELECT count(*) FROM {name}")[0][0]
+
+
+def into_file(database: PostgresDatabase, part: Part, path: Path) -> None:
+    """As of one moment, while gateways may be writing."""
+    with closing(SqliteDatabase(path, part.file, create=True)) as file, database.transaction(), file.transaction():
+        database.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        for table, columns in _tables(file, part):
+            names, marks = ", ".join(columns), placeholders(len(columns))
+            rows = database.stream(f"SELECT {names} FROM {part.schema}.{table}")
+            file.execute_many(f"INSERT INTO {table} ({names}) VALUES ({marks})", rows)
+
+
+def _tables(file: Database, part: Part) -> Iterator[tuple[str, list[str]]]:
+    for table in part.tables:
+        yield table, [name for (name,) in file.query("SELECT name FROM pragma_table_info($1)", table)]
+
+
+def _last_row_id(file: Database, table: str) -> int:
+    """Also of rows that are gone, so that a reader's cursor stays good."""
+    places = f"SELECT max(place) AS place FROM {table} UNION SELECT seq FROM sqlite_sequence WHERE name = $1"
+    query = f"SELECT max(place) FROM ({places})"
+    return int(file.query(query, table)[0][0] or 0)

@@ -1,0 +1,125 @@
+"""Reading the store. It works beside a running gateway, and never opens the keystore.
+
+Each reading has a row id that counts upward and is never used again, so a follower such as `forward` keeps the last
+one that it has seen, and asks for the `arrivals` after it. What is garbled is passed over with a warning, and
+`StoreReader.damage` keeps the list.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+from asconlink_gateway.monitoring.health import NodeHealth
+from asconlink_gateway.store.interface import Backend, Cells, placeholders
+from asconlink_gateway.store.rows import READING_COLUMNS, STATUS_PARTS, flat_reading, flat_status, is_node_name
+from asconlink_gateway.store.selection import Selection
+
+_PAGE, _NAMES_PER_QUERY, _LATELY = 1000, 500, 50_000
+_TIME = "coalesce(time, received)"
+
+
+class StoreReader:
+    def __init__(self, backend: Backend) -> None:
+        self.backend, self._database, self.damage = backend, backend.database, backend.damage
+
+    def close(self) -> None:
+        self._database.close()
+
+    def readings(self, selection: Selection) -> Iterator[dict[str, Any]]:
+        """In order of time. A reading that has none counts as of its arrival."""
+        rows = self.backend.in_order("readings", READING_COLUMNS, selection, _TIME, order=_TIME)
+        return filter(None, map(self.reading_from, rows))
+
+    def tracks(self, selection: Selection) -> Iterator[dict[str, Any]]:
+        """Locations in order of node, source and time."""
+        chosen = selection._replace(kind="location")
+        rows = self.backend.in_order("readings", READING_COLUMNS, chosen, _TIME, order=f"node, source, {_TIME}")
+        return filter(None, map(self.reading_from, rows))
+
+    def statuses(self, selection: Selection) -> Iterator[dict[str, Any]]:
+        rows = self.backend.in_order("statuses", STATUS_PARTS, selection._replace(kind=None), "received", "received")
+        return filter(None, map(self.status_from, rows))
+
+    def reading_from(self, row: Sequence[Any]) -> dict[str, Any] | None:
+        """From its row id and its `READING_COLUMNS`. None if it is garbled."""
+        return self.damage.decoded("reading", row[0], flat_reading, row[1:])
+
+    def status_from(self, row: Sequence[Any]) -> dict[str, Any] | None:
+        """From its row id and its `STATUS_PARTS`. None if it is garbled."""
+        return self.damage.decoded("status", row[0], flat_status, *row[1:])
+
+    def arrivals(self, after: int) -> Iterator[tuple[int, dict[str, Any]]]:
+        """The readings that were stored after the one with a row id, each with its own."""
+        last = self.last_row_id()
+        while after < last and (rows := [row for row in self._page_after(after) if row[0] <= last]):
+            yield from ((row[0], reading) for row in rows if (reading := self.reading_from(row)))
+            after = rows[-1][0]
+
+    def lately(self, after: int = 0) -> Iterator[tuple[int, dict[str, Any]]]:
+        """Like `arrivals`, but never more than a moment's work."""
+        return self.arrivals(max(after, self.last_row_id() - _LATELY))
+
+    def last_row_id(self) -> int:
+        return self.backend.last_row_id()
+
+    def last_row_id_by(self, row_id: int, received: int) -> int:
+        """Of the last reading that has at most this row id, and had arrived by then."""
+        query = "SELECT place FROM readings WHERE place <= $1 AND received <= $2 ORDER BY place DESC LIMIT 1"
+        return next((int(found) for (found,) in self._database.query(query, row_id, received)), 0)
+
+    def count(self) -> int:
+        return int(self._database.query("SELECT count(*) FROM readings")[0][0])
+
+    def simulated_ids(self) -> Iterator[tuple[str, int]]:
+        """Each live, simulated reading's node and record id, in order."""
+        query = "SELECT node, id FROM readings WHERE substr(source, 1, 9) = 'simulated' AND clock != 'recorded'"
+        return ((node, number % 2**64) for node, number in self._database.stream(f"{query} ORDER BY node, id"))
+
+    def health(self) -> dict[str, NodeHealth]:
+        return dict(self._healths("", []))
+
+    def health_of(self, nodes: Sequence[str]) -> Iterator[tuple[str, NodeHealth]]:
+        for start in range(0, len(nodes), _NAMES_PER_QUERY):
+            names = nodes[start : start + _NAMES_PER_QUERY]
+            yield from self._healths(f"WHERE node IN ({placeholders(len(names))})", names)
+
+    def quarantined(self) -> dict[str, int]:
+        with self.damage.passing_over("the quarantine"):
+            return dict(self._database.query("SELECT node, count(*) FROM quarantine GROUP BY node"))
+        return {}
+
+    def heartbeat(self) -> int | None:
+        """When a gateway last found that it can store."""
+        with self.damage.passing_over("the gateway's heartbeat"):
+            return heartbeat if type(heartbeat := self.backend.heartbeat()) is int else None
+        return None
+
+    def look_for_lost_readings(self) -> None:
+        if loss := self.backend.lost_readings():
+            self.damage.note(loss)
+
+    def read_every_row(self) -> None:
+        """For the sake of what `damage` then holds."""
+        self.look_for_lost_readings()
+        self.health()
+        for _ in chain(self.arrivals(0), self.statuses(Selection())):
+            pass
+
+    def _page_after(self, row_id: int) -> Iterator[Cells]:
+        """A row whose id is garbled is left out, since it would send a follower's cursor astray."""
+        rows = self.backend.readings_after(row_id, _PAGE + 1)
+        for row, following in zip(rows[:_PAGE], [*rows[1:], None], strict=False):
+            if row[0] <= row_id or (following and row_id < following[0] < row[0]):
+                self.damage.note(f"reading {row[0]} is out of its place")
+            else:
+                row_id = row[0]
+                yield row
+
+    def _healths(self, where: str, names: Sequence[str]) -> Iterator[tuple[str, NodeHealth]]:
+        with self.damage.passing_over("the table of nodes"):
+            query = f"SELECT node, last_seen, report, details FROM nodes {where}"
+            for node, *cells in self._database.query(query, *names):
+                if node != "" and not is_node_name(node):  # the empty name stands for all strangers
+                    self.damage.note("the name of a node is garbled")
+                elif health := self.damage.decoded("the state of", node or "strangers", NodeHealth.from_row, *cells):
+                    yield node, health

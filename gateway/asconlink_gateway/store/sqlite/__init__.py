@@ -1,0 +1,1 @@
+"""Keys and readings in the site's own files, for one gateway."""

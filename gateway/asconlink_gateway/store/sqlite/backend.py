@@ -1,0 +1,159 @@
+"""What the store and the keystore do their own way in SQLite."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache, reduce
+from itertools import islice
+from operator import iadd
+from pathlib import Path
+
+from asconlink_gateway.store.damage import Damage
+from asconlink_gateway.store.duplicates import RECORDED
+from asconlink_gateway.store.errors import StoreDamaged, StoreError
+from asconlink_gateway.store.interface import Cells, Database
+from asconlink_gateway.store.rows import READING_COLUMNS, Row, node_and_kind
+from asconlink_gateway.store.selection import Selection
+from asconlink_gateway.store.sqlite.anchor import Anchor
+from asconlink_gateway.store.sqlite.connection import SqliteDatabase, store_errors
+from asconlink_gateway.store.sqlite.salvage import readable_rows, salvaged
+from asconlink_gateway.store.sqlite.schema import KEYSTORE, STORE
+from asconlink_gateway.store.sqlite.watermark import Watermark
+
+_PAGE = 1000
+# A statement costs more than a row in it.
+_ROWS_PER_STATEMENT = (64, 8, 1)
+# It changes no format: a release that does not know it keeps it up all the same.
+_RECORDED_INDEX = f"""CREATE INDEX IF NOT EXISTS recorded_in_time
+    ON readings (node, kind, coalesce(time, received)) WHERE {RECORDED}"""
+
+
+class SqliteBackend:
+    def __init__(self, path: Path, *, writing: bool = False) -> None:
+        self.file = SqliteDatabase(path, STORE, create=writing, reading=not writing)
+        self.database: Database = self.file
+        self.damage, self.watermark = Damage(f"the store {path}"), Watermark(path, self.file)
+        self.anchors: list[Anchor] = []  # files that must still be there after each commit
+        if writing:
+            # A batch that waited longer for `erase` could be stored more than a second after its node's revocation.
+            self.file.execute("PRAGMA busy_timeout = 500")
+            with suppress(StoreError):  # on a full disk, finding duplicates is only slower
+                self.file.execute(_RECORDED_INDEX)
+
+    def in_order(
+        self, table: str, columns: Sequence[str], selection: Selection, time: str, order: str
+    ) -> Iterator[Cells]:
+        """Chooses the rows at once and fetches them in pages: one long read would keep the gateway's log growing.
+
+        A broken page can hide rows with no error, so the table is checked, unless nodes are chosen: their index
+        spares reading the whole of it.
+        """
+        file, (where, parameters) = self.file, selection.where(time)
+        chosen, source = f"temp.chosen_{table}", f"main.{table}"
+        file.execute(f"DROP TABLE IF EXISTS {chosen}")
+        try:
+            # Reading each row's last cell now means that no page fails once the first has been handed out.
+            choice = f"""SELECT place FROM {source} {"" if selection.node else "NOT INDEXED"} WHERE {where}
+                AND coalesce(length({columns[-1]}), 0) >= 0 ORDER BY {order}, place"""
+            file.execute(f"CREATE TABLE {chosen} AS {choice}", *parameters)
+            whole = bool(selection.node) or file.passes(f"main.quick_check({table})")
+        except StoreDamaged:
+            whole = False
+        if not whole:
+            rest = salvaged(file, table, columns, self.damage)
+            yield from file.stream(f"SELECT * FROM {rest} WHERE {where} ORDER BY {order}, place", *parameters)
+            return
+        page = f"""SELECT place, {", ".join(columns)} FROM {chosen} AS chosen CROSS JOIN {source} USING (place)
+            WHERE chosen.rowid > $1 AND chosen.rowid <= $1 + {_PAGE} ORDER BY chosen.rowid"""
+        for start in range(0, file.query(f"SELECT count(*) FROM {chosen}")[0][0], _PAGE):
+            yield from file.query(page, start)
+
+    def readings_after(self, row_id: int, most: int) -> list[Cells]:
+        query = f"SELECT place, {', '.join(READING_COLUMNS)} FROM readings WHERE place > $1 ORDER BY place LIMIT $2"
+        try:
+            return self.file.query(query, row_id, most)
+        except StoreDamaged:
+            return list(islice(readable_rows(self.file, "readings", READING_COLUMNS, row_id, self.damage), most))
+
+    def last_row_id(self) -> int:
+        return int(self.file.query("SELECT coalesce(max(place), 0) FROM readings")[0][0])
+
+    def heartbeat(self) -> object:
+        return self.file.query("SELECT max(heartbeat) FROM gateway")[0][0]
+
+    def lost_readings(self) -> str | None:
+        return self.watermark.loss()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self.file.transaction():
+            yield
+        for anchor in self.anchors:
+            anchor.check()
+        self.watermark.advance()
+
+    def insert_readings(self, rows: Sequence[Row]) -> Counter[tuple[str, str]]:
+        added = start = 0
+        with store_errors():
+            for size in _ROWS_PER_STATEMENT:
+                if starts := range(start, len(rows) - size + 1, size):
+                    groups: Iterator[Row] = (reduce(iadd, rows[at : at + size], []) for at in starts)
+                    added += self.file.connection.executemany(_insert(size), groups).rowcount
+                    start = starts[-1] + size
+        if added == len(rows):
+            return Counter(map(node_and_kind, rows))
+        return Counter(self.file.query("SELECT node, kind FROM readings ORDER BY place DESC LIMIT $1", added))
+
+    def save_heartbeat(self, utc: int, padding: int) -> None:
+        self.file.execute("INSERT OR REPLACE INTO gateway VALUES (1, $1, zeroblob($2))", utc, padding)
+        # Kept, the padding would count against retention. Its pages are written all the same, because they are wiped.
+        self.file.execute("UPDATE gateway SET ballast = NULL")
+        # A cache that takes hours to fill looks like a leak, and the kernel keeps the pages anyway.
+        self.file.execute("PRAGMA shrink_memory")
+
+    def may_sweep(self) -> bool:
+        return True
+
+    def bytes_in_use(self) -> int:
+        pages, free, page_size = self._pages()
+        return (pages - free) * page_size
+
+    def shrink(self, size: int, most_pages: int) -> bool:
+        _, free, page_size = self._pages()
+        surplus = free - max(size - self.bytes_in_use(), 0) // page_size
+        for _ in range(min(surplus, most_pages)):
+            self.file.query("PRAGMA incremental_vacuum(1)")  # Python runs only its first step, which is one page
+        return surplus > most_pages
+
+    def empty_the_log(self) -> None:
+        with suppress(StoreError):
+            self.file.query("PRAGMA wal_checkpoint(PASSIVE)")
+
+    def _pages(self) -> tuple[int, ...]:
+        return self.file.query("SELECT * FROM pragma_page_count, pragma_freelist_count, pragma_page_size")[0]
+
+
+class SqliteKeyBackend:
+    def __init__(self, path: Path, *, reading: bool = False) -> None:
+        self.file = SqliteDatabase(path, KEYSTORE, reading=reading)
+        self.database: Database = self.file
+        self.name, self.changes = f"the keystore {path}", 0
+
+    def version(self) -> object:
+        return self.file.query("PRAGMA data_version"), self.changes  # SQLite counts only what others write
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        self.changes += 1
+        with self.file.transaction():
+            yield
+
+    def is_whole(self) -> bool:
+        return self.file.passes("quick_check(1)")
+
+
+@cache
+def _insert(rows: int) -> str:
+    """`OR FAIL` spares SQLite a journal for each statement. After a failure the whole transaction is undone anyway."""
+    values = ", ".join([f"({', '.join('?' * len(READING_COLUMNS))})"] * rows)
+    return f"INSERT OR FAIL INTO readings ({', '.join(READING_COLUMNS)}) VALUES {values} ON CONFLICT DO NOTHING"

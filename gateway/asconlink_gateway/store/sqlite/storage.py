@@ -1,0 +1,123 @@
+"""A site whose keys and readings are in `keystore.db` and `store.db`."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from pathlib import Path
+
+from asconlink_common.database import Damaged
+from asconlink_common.errors import Failure
+from asconlink_common.locks import is_locked, locked
+from asconlink_gateway.keys.keystore import Keystore
+from asconlink_gateway.keys.retired import warn_of_outdated_keys
+from asconlink_gateway.settings import GatewaySettings
+from asconlink_gateway.site import Site
+from asconlink_gateway.store.erasure import Erased, delete
+from asconlink_gateway.store.errors import StoreError
+from asconlink_gateway.store.interface import Serving
+from asconlink_gateway.store.reader import StoreReader
+from asconlink_gateway.store.sqlite.anchor import Anchor
+from asconlink_gateway.store.sqlite.backend import SqliteBackend, SqliteKeyBackend
+from asconlink_gateway.store.sqlite.checks import check_integrity, copy_database
+from asconlink_gateway.store.sqlite.connection import SqliteDatabase
+from asconlink_gateway.store.sqlite.schema import KEYSTORE, STORE
+from asconlink_gateway.store.sqlite.timeline import Timeline
+from asconlink_gateway.store.writer import Store
+
+log = logging.getLogger(__name__)
+
+
+class SqliteStorage:
+    def __init__(self, site: Site) -> None:
+        self._site, self._timeline = site, Timeline(site.store_file)
+
+    def __str__(self) -> str:
+        return str(self._site.folder)
+
+    def create(self, *, experiment: bool) -> None:
+        self.create_keystore(experiment=experiment)
+        self.writer().close()
+
+    def create_keystore(self, *, experiment: bool) -> None:
+        with closing(SqliteDatabase(self._site.keystore_file, KEYSTORE, create=True)) as database:
+            database.execute("INSERT INTO site VALUES ($1)", experiment)
+
+    def keystore(self, *, reading: bool = False) -> Keystore:
+        return Keystore(SqliteKeyBackend(self._site.keystore_file, reading=reading))
+
+    def reader(self) -> StoreReader:
+        return StoreReader(SqliteBackend(self._site.store_file))
+
+    def indexed_reader(self) -> AbstractContextManager[StoreReader]:
+        return self._timeline.reader()
+
+    def writer(self, *, durable: bool = True) -> Store:
+        """Without the site's lock, for a store that no gateway runs on."""
+        backend = SqliteBackend(self._site.store_file, writing=True)
+        if not durable:
+            backend.database.execute("PRAGMA synchronous = OFF")
+        return Store(backend)
+
+    @contextmanager
+    def serve(self, settings: GatewaySettings) -> Iterator[Serving]:
+        site = self._site
+        with ExitStack() as resources:
+            busy = Failure(f"another gateway is already running on the site {site.folder}")
+            resources.enter_context(locked(site.folder, refusal=busy))
+            site.check_not_restoring()
+            keystore = resources.enter_context(closing(self.keystore()))
+            if not site.store_file.exists():
+                log.warning("the store %s is missing, so a new, empty one is made", site.store_file)
+            self._refuse_damaged_store()
+            backend = SqliteBackend(site.store_file, writing=True)
+            store = resources.enter_context(closing(Store(backend)))
+            backend.anchors += [Anchor(site.store_file), Anchor(site.keystore_file)]
+            backend.watermark.take_stock()
+            keys = keystore.keys()
+            healths = {name: health for name, health in store.reader.health().items() if name not in keystore.garbled}
+            warn_of_outdated_keys(site.retired_keys_file, keys, healths)
+            yield Serving(keystore, store)
+
+    def gateways(self) -> int:
+        return int(is_locked(self._site.folder))
+
+    def erase(self, node: str, kind: str | None, source: str | None) -> Erased:
+        self._refuse_damaged_store()
+        with closing(SqliteDatabase(self._site.store_file, STORE)) as database:
+            database.execute("PRAGMA busy_timeout = 30000")
+            erased = delete(database, str(self._site.store_file), node, kind, source)
+            if error := _scrub(database):
+                raise Failure(
+                    f"erased {erased.readings} readings, but traces of them may stay in the store's files: {error}",
+                    "run the same command again; it needs free space for two copies of the store",
+                )
+        return erased
+
+    def check(self) -> None:
+        check_integrity(self._site.keystore_file, KEYSTORE)
+        check_integrity(self._site.store_file, STORE)
+
+    def copy_keys(self, path: Path) -> None:
+        copy_database(self._site.keystore_file, KEYSTORE, path)
+
+    def copy_store(self, path: Path) -> None:
+        copy_database(self._site.store_file, STORE, path)
+
+    def _refuse_damaged_store(self) -> None:
+        """Before it is opened for writing. Even a writer that refuses it copies the log into it as it closes."""
+        try:
+            self.reader().close()
+        except Damaged:
+            raise
+        except Failure:
+            pass  # a writer may yet open it, and else says why not
+
+
+def _scrub(database: SqliteDatabase) -> str | None:
+    """Old copies of a deleted row may lie in the log and in the slack of pages. Return why they still do, if so."""
+    try:
+        database.execute("VACUUM")
+        ((busy, *_),) = database.query("PRAGMA wal_checkpoint(TRUNCATE)")
+    except StoreError as error:
+        return error.reason
+    return "another program is reading it" if busy else None

@@ -1,0 +1,155 @@
+"""The gateway's writes to the store.
+
+`commit` takes all that one batch of frames has brought, and returns what became of it. It changes none of its
+arguments, so a batch that has failed can be tried again as it is.
+"""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from asconlink_gateway.monitoring.health import NodeHealth
+from asconlink_gateway.store.duplicates import sift
+from asconlink_gateway.store.interface import Backend
+from asconlink_gateway.store.reader import StoreReader
+from asconlink_gateway.store.retention import Retention, Swept, sweep
+from asconlink_gateway.store.rows import FINE_TRAFFIC_MS, HOUR_MS, Row, node_and_kind
+
+UNKNOWN_KIND = "unknown"
+
+
+class UnreadableMessage(NamedTuple):
+    """What is authentic but not understood: one message, or a whole plaintext."""
+
+    node: str
+    kind: str | None
+    plaintext: bytes
+
+
+class Report(NamedTuple):
+    """A node's health after one of its statuses. The first in each hour is `hourly`, and outlives the others."""
+
+    node: str
+    health: NodeHealth
+    hourly: bool
+
+
+class Changes(NamedTuple):
+    received: int
+    rows: Sequence[Row] = ()
+    unreadable: Sequence[UnreadableMessage] = ()
+    reports: Sequence[Report] = ()
+    sessions_began: Mapping[str, int] | None = None  # by node. What it sent before that was of other files
+
+
+class Committed(NamedTuple):
+    readings: Counter[tuple[str, str, str]]  # by node, kind and outcome: stored, duplicate or quarantined
+    conflicts: Counter[str]  # by node: stored, though other values were there for the same time
+
+
+class Unsaved(NamedTuple):
+    """Counts that can wait for the next heartbeat."""
+
+    healths: Mapping[str, NodeHealth]
+    last_seen: Mapping[str, int]
+    frames: Mapping[str, int]  # of all nodes, by outcome
+
+
+class Store:
+    """Each method is one transaction."""
+
+    def __init__(self, backend: Backend) -> None:
+        self.backend, self._database, self.reader = backend, backend.database, StoreReader(backend)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def commit(self, changes: Changes) -> Committed:
+        with self.backend.transaction():
+            return self._write(changes)
+
+    def rehearse(self, changes: Changes) -> None:
+        """Raise if `commit` would, and keep nothing."""
+        with self.backend.transaction():
+            self._database.execute("SAVEPOINT rehearsal")
+            self._write(changes)
+            self._database.execute("ROLLBACK TO rehearsal")
+
+    def save(self, unsaved: Unsaved, utc: int, heartbeat: int, padding: int = 0) -> None:
+        with self.backend.transaction():
+            self.backend.save_heartbeat(heartbeat, padding)
+            self._save_healths(unsaved.healths.items())
+            self._database.execute_many("UPDATE nodes SET last_seen = $2 WHERE node = $1", unsaved.last_seen.items())
+            self._database.execute_many(
+                """INSERT INTO traffic VALUES ($1, $2, $3, $4)
+                ON CONFLICT (length, start, outcome) DO UPDATE SET frames = traffic.frames + excluded.frames""",
+                # Always in one order, or two gateways could lock each other out.
+                sorted(
+                    (length, utc - utc % length, str(outcome), count)
+                    for length in (FINE_TRAFFIC_MS, HOUR_MS)
+                    for outcome, count in unsaved.frames.items()
+                ),
+            )
+
+    def sweep(self, retention: Retention, utc: int, *, gently: bool) -> Swept:
+        """`gently` is for a full disk."""
+        if gently:
+            self.backend.empty_the_log()
+        with self.backend.transaction():
+            return sweep(self.backend, retention, utc, gently=gently)
+
+    def retry_quarantine(
+        self, after: int, most: int, decode: Callable[[str, bytes, int], list[Row] | None]
+    ) -> list[int]:
+        """Store what `decode` can now read of some entries after a row id. Return the row ids that were tried."""
+        query = "SELECT place, node, plaintext, received FROM quarantine WHERE place > $1 ORDER BY place LIMIT $2"
+        with self.backend.transaction():
+            entries = self._database.query(query, after, most)
+            for row_id, *cells in entries:
+                if list(map(type, cells)) == [str, bytes, int] and (rows := decode(*cells)) is not None:
+                    self.backend.insert_readings(rows)
+                    self._database.execute("DELETE FROM quarantine WHERE place = $1", row_id)
+        return [row_id for row_id, *_ in entries]
+
+    def _write(self, changes: Changes) -> Committed:
+        rows, conflicts = sift(changes.rows, self._database, changes.sessions_began or {})
+        new = self.backend.insert_readings(rows)
+        known = Counter(map(node_and_kind, changes.rows)) - new if new.total() < len(changes.rows) else {}
+        readings: Counter[tuple[str, str, str]] = Counter()
+        for outcome, counts in (("stored", new), ("duplicate", known)):
+            for (node, kind), count in counts.items():
+                readings[node, kind, outcome] = count
+        if changes.unreadable:
+            self._quarantine(changes.unreadable, changes.received)
+            readings.update((node, kind or UNKNOWN_KIND, "quarantined") for node, kind, _ in changes.unreadable)
+        if changes.reports:
+            self._add_statuses(changes.reports, changes.received)
+            self._save_healths((node, health) for node, health, _ in changes.reports)
+        return Committed(readings, conflicts)
+
+    def _quarantine(self, unreadable: Iterable[UnreadableMessage], received: int) -> None:
+        """Each is kept once. Like readings, they are bounded only by retention."""
+        self._database.execute_many(
+            """INSERT INTO quarantine (node, received, kind, digest, plaintext) VALUES ($1, $2, $3, $4, $5)
+            ON CONFLICT DO NOTHING""",
+            [(node, received, kind, hashlib.sha256(text).digest()[:16], text) for node, kind, text in unreadable],
+        )
+
+    def _add_statuses(self, reports: Iterable[Report], received: int) -> None:
+        """Each row holds the node's running totals, so thinning the history loses no CPU time and no round trip."""
+        self._database.execute_many(
+            "INSERT INTO statuses (node, received, hourly, suite, report, totals) VALUES ($1, $2, $3, $4, $5, $6)",
+            [
+                (node, received, hourly, health.suite, health.report, json.dumps(health.totals, separators=(",", ":")))
+                for node, health, hourly in reports
+            ],
+        )
+
+    def _save_healths(self, healths: Iterable[tuple[str, NodeHealth]]) -> None:
+        self._database.execute_many(
+            """INSERT INTO nodes VALUES ($1, $2, $3, $4) ON CONFLICT (node)
+            DO UPDATE SET last_seen = excluded.last_seen, report = excluded.report, details = excluded.details""",
+            [(node, health.last_seen, health.report, health.to_json()) for node, health in healths],
+        )
