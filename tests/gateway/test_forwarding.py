@@ -203,7 +203,8 @@ def test_a_home_assistant_that_starts_gets_the_fresh_states_and_no_dead_one(worl
     home.publish("homeassistant/status", "online")
     wait_for(lambda: len(home.on(".*/alive/state/.*")) == 5)
     assert set(home.on(".*/alive/state/.*")) == {20}
-    assert not any(home.texts(".*/dead/state/.*"))
+    assert set(home.texts(".*/dead/state/bme280_temperature_c")) == {"None"}
+    assert not any(home.texts(".*/dead/state/location"))
 
 
 def test_the_states_that_the_release_retained_are_cleared_once(world, home):

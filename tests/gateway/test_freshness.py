@@ -32,13 +32,13 @@ def test_a_state_that_was_sent_late_is_taken_back_when_it_expires():
         ["None"],
         [],
     ]
-    assert states(home.present(EPOCH + 63 * MINUTE)) == []
+    assert states(home.present(EPOCH + 63 * MINUTE)) == ["None"]
 
 
 def test_a_clock_that_is_set_back_blocks_no_state():
     home, wrong = HomeAssistant(ForwardSettings()), EPOCH + 10**10
     assert states(home.messages(live(5, wrong), wrong)) == ["5"]
-    assert states(home.present(EPOCH)) == []
+    assert states(home.present(EPOCH)) == ["None"]
     assert states(home.messages(live(6, EPOCH), EPOCH)) == ["6"]
 
 

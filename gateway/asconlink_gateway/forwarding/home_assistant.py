@@ -52,8 +52,9 @@ class _Entity:
 class HomeAssistant:
     """Configurations are retained, and states are not.
 
-    Home Assistant takes each state for the present, and counts `expire_after` from its arrival. So only fresh states
-    are sent, and one that was sent late is taken back when it really expires.
+    Home Assistant takes each state for the present, and counts `expire_after` from its arrival, and again from
+    each restart that restores it. So only fresh states are sent, and a stale one is taken back: at each start, and
+    when one that was sent late really expires.
     """
 
     def __init__(self, settings: ForwardSettings) -> None:
@@ -89,12 +90,10 @@ class HomeAssistant:
 
     def follow_ups(self, utc: int) -> Iterator[Message]:
         for entity in self._all():
-            if entity.repeat_at is not None and utc >= entity.repeat_at:
+            has_expired = entity.sent_late and not self._is_fresh(entity, utc)
+            if has_expired or (entity.repeat_at is not None and utc >= entity.repeat_at):
                 entity.repeat_at = None
                 yield from self._state(entity, utc)
-            if entity.sent_late and not self._is_fresh(entity, utc):
-                entity.sent_late = False
-                yield from _take_back(entity.topic)
 
     def state_topics(self) -> set[str]:
         return {entity.topic for entity in self._all()}
@@ -120,6 +119,9 @@ class HomeAssistant:
         if entity.at is not None and self._is_fresh(entity, utc):
             entity.sent_late = utc - entity.at > _LATE_MS
             yield Message(entity.topic, entity.state)
+        else:
+            entity.sent_late = False
+            yield from _take_back(entity.topic)
 
     def _entities(self, reading: Mapping[str, Any]) -> Iterator[tuple[str, str, object, dict[str, object]]]:
         if "lat" in (values := possible_values(reading)):
