@@ -121,7 +121,7 @@ class Agent:
                 self.sources.report_changes(endings=not until_done)
             self.save_everything()
             if outbox.failing:  # only the gateway can keep them now
-                self._turn_until(lambda: not outbox)
+                self._turn_until(lambda: outbox.is_drained)
                 self.save_everything()
             lost_before_the_end = outbox.lost
             outbox.abandon_unwritten()
@@ -142,7 +142,7 @@ class Agent:
 
     @property
     def _is_done(self) -> bool:
-        return self.sources.finished and not self.outbox
+        return self.sources.finished and self.outbox.is_drained
 
     def _turn(self) -> None:
         """Do what is due, then wait for a frame, a sample or the next deadline."""

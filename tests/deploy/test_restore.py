@@ -212,7 +212,7 @@ def test_a_site_in_postgresql_keeps_its_revocations_and_can_be_moved_back(new_la
     site.retired_keys_file.unlink()  # as if it was revoked on another host
     before, database = keys(site), storage_of(site)
     with database.serve(site.settings()) as serving:
-        serving.keystore.keys_if_changed()
+        serving.lease.renew(None, can_serve=True)
         assert "a gateway is running" in refusal("restore", tmp_path / "backup", site.folder, status=1)
     assert "the site is in SQLite now" in asconlink("restore", tmp_path / "backup", site.folder).stderr
     assert (site.postgres_address(), keys(site)) == (None, before)

@@ -64,9 +64,9 @@ def test_hellos_never_evict_a_working_session(world, node):
     world.run(0.5)
     assert (node.core.client.session, len(world.readings())) == (session, 2)
     assert world.gateway.health().frames["rate_limited"] > 80
-    assert world.gateway.server.admission.session_count() <= 6
+    assert len(world.gateway.server.admission.sessions()) <= 6
     world.run(35)
-    assert world.gateway.server.admission.session_count() <= 2
+    assert len(world.gateway.server.admission.sessions()) <= 2
 
 
 def test_forged_hellos_use_up_no_handshake_and_draw_few_refusals(world, node, caplog):
@@ -94,7 +94,7 @@ def test_an_ordinary_site_never_uses_none_even_if_its_keystore_says_so(world, no
     world.run(1)
     node.sample(weather())
     world.run(30)
-    assert (world.gateway.server.admission.session_count(), len(world.readings())) == (0, 1)
+    assert (len(world.gateway.server.admission.sessions()), len(world.readings())) == (0, 1)
 
 
 def test_an_ordinary_bundle_never_uses_none_even_if_the_gateway_says_so(world, node, caplog):

@@ -1,13 +1,16 @@
 """Which reading is which: real processes send files again, renamed, overlapping and side by side."""
 
 import json
+import os
 import re
 import subprocess
+import sys
 import time
 from collections import Counter
 
 import pytest
 
+from asconlink_common.address import free_loopback_address
 from asconlink_common.protocol.records import content_id
 from asconlink_common.readings import Reading
 from asconlink_common.times import parse_instant
@@ -165,6 +168,21 @@ def test_what_the_first_release_imported_is_not_doubled(lab, send, table, tmp_pa
     assert exported(lab.site.folder) == before
     assert counts(send(table("renamed.csv", [1, 1, 1, 2]))) == (1, 3, 0, 0)
     assert counts(send(parked_receiver(tmp_path / "gps.nmea", 2))) == (10, 0, 0, 0)
+
+
+@pytest.mark.timeout(600)
+def test_neither_an_upgrade_with_a_file_in_the_outbox_nor_a_rollback_doubles_it(lab, send, table, first_release):
+    source, state = table("day.csv", [*range(24), 5]), lab.site.folder / "nodes/pi"
+    command = [sys.executable, "-P", "-m", "asconlink", "node", lab.site.bundle_file("pi"), "--state", state]
+    offline = [f"--source={source}", f"--broker={free_loopback_address()}"]
+    with subprocess.Popen([*command, *offline], env=os.environ | first_release, stderr=subprocess.PIPE) as old:
+        assert any(b"has ended" in line for line in old.stderr)
+        old.terminate()
+    assert counts(send(source)) == (25, 25, 0, 0)
+    source = table("next.csv", [0, 0, 1], lambda hour: 9)
+    assert counts(send(source)) == (3, 0, 0, 0)
+    send(source, env=first_release)
+    assert len(exported(lab.site.folder)) == 28
 
 
 def test_the_real_files_arrive_whole_and_only_once(lab, send, shared):

@@ -55,7 +55,7 @@ def test_after_10000_restarts_the_gateway_holds_at_most_six_sessions(world):
         if restart % 7 == 0:  # most die before their first frame
             session, _ = initiator.finish(parse_down(welcome, 16))
             admission.admit(node.up, session.seal(PROBE), now, 0)
-        most = max(most, admission.session_count())
+        most = max(most, len(admission.sessions()))
     assert most == 6
 
 

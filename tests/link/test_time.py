@@ -137,7 +137,7 @@ def test_a_receiver_after_a_week_rollover_does_not_beat_the_gateway(world):
 
 @pytest.mark.parametrize(
     ("error", "synchronised", "node_error"),
-    [(-DAY, False, -EPOCH), (-DAY, False, -DAY), (DAY, True, -EPOCH), (DAY, False, 0)],
+    [(-DAY, False, -EPOCH), (-DAY, True, -DAY), (DAY, True, -EPOCH), (DAY, False, 0)],
 )
 def test_a_gateway_s_clock_that_is_put_right_is_followed(world, error, synchronised, node_error):
     boot_gateway(world, error)
@@ -146,6 +146,25 @@ def test_a_gateway_s_clock_that_is_put_right_is_followed(world, error, synchroni
     world.run(1)
     boot_gateway(world, 0, synchronised)
     assert dates_rightly(world, node)
+
+
+def test_nodes_learn_at_once_that_a_running_gateway_s_clock_was_put_right(world, caplog):
+    boot_gateway(world, -DAY)
+    node = world.add_node()
+    world.run(5)
+    world.gateway.wall_clock_error = 0
+    world.run(3)
+    assert dates_rightly(world, node)
+    assert "this machine's clock was set on by" in caplog.text
+
+
+def test_a_gateway_that_jumps_ahead_loses_to_an_offset_that_the_node_s_own_clock_confirms(world, caplog):
+    node = world.add_node()
+    node.wall_clock_error = 0
+    world.run(1)
+    boot_gateway(world, DAY)
+    assert dates_rightly(world, node)
+    assert "ahead, so readings are not dated by it" in caplog.text
 
 
 def test_a_slow_handshake_replaces_no_tie(world):

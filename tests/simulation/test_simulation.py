@@ -185,7 +185,7 @@ def believe_every_welcome(patch):
 
 
 def keep_no_manifest(patch):
-    patch.setattr("asconlink_node.outbox.storage.write_manifest", lambda path, manifest: False)
+    patch.setattr("asconlink_node.outbox.storage.write_manifest", lambda path, manifest, flush: False)
 
 
 def wait_for_the_card_to_be_readable(patch):

@@ -6,6 +6,7 @@ import logging
 import math
 import selectors
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from random import Random
 
 from paho.mqtt.client import MQTTMessage
@@ -34,12 +35,12 @@ _PATIENCE = 300
 class _MemoryOutbox(Outbox):
     """It is never flushed, so it needs no file."""
 
-    def _load(self) -> None:
-        pass
+    def __init__(self, path: Path, capacity: int) -> None:
+        super().__init__(path, capacity, in_memory=True)
 
-    def add(self, entry: Entry, sampled_at: float, *, from_file: bool = False) -> None:
+    def add(self, entry: Entry, sampled_at: float, *, repeatable: bool = False) -> None:
         self.last_id = entry.record_id
-        super().add(entry, sampled_at, from_file=from_file)
+        super().add(entry, sampled_at, repeatable=repeatable)
 
 
 class Member:

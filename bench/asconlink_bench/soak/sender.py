@@ -41,12 +41,12 @@ class _TimedOutbox(Outbox):
         self._first_place, self._clock = self.last_row_id + 1, Clock()
         self.waiting_since = self._clock.now()
 
-    def add(self, entry: Entry, sampled_at: float, *, from_file: bool = False) -> None:
+    def add(self, entry: Entry, sampled_at: float, *, repeatable: bool = False) -> None:
         if not self.sampled:
             self.first_id = entry.record_id
         if not self:
             self.waiting_since = sampled_at
-        super().add(entry, sampled_at, from_file=from_file)
+        super().add(entry, sampled_at, repeatable=repeatable)
         self.sampled += 1
 
     def acknowledge(self, row_ids: Iterable[int], now: float) -> None:

@@ -69,8 +69,8 @@ class Admission:
         peer = self._peers.get(link.route.up)
         return peer is not None and peer.links.get(link.session.handle) is link
 
-    def session_count(self) -> int:
-        return sum(len(peer.links) for peer in self._peers.values())
+    def sessions(self) -> list[Link]:
+        return [link for peer in self._peers.values() for link in peer.links.values()]
 
     def end_expired(self, now: float) -> None:
         for peer in self._peers.values():

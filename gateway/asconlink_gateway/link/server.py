@@ -21,6 +21,7 @@ from asconlink_common.protocol import messages
 from asconlink_common.protocol.messages import Receipt
 from asconlink_common.protocol.outcomes import Outcome
 from asconlink_common.protocol.session import SessionSpent
+from asconlink_common.times import format_duration
 from asconlink_gateway.keys.key import NodeKey
 from asconlink_gateway.keys.keystore import Keystore
 from asconlink_gateway.link.admission import Admission, Opened, Welcomed
@@ -39,6 +40,7 @@ log = logging.getLogger(__name__)
 
 _KEY_CHECK_INTERVAL = 0.1
 _HOUSEKEEPING_INTERVAL = 2.0
+_CLOCK_STEP = 5.0
 
 
 class Server:
@@ -62,7 +64,8 @@ class Server:
         self._keys_due = self._housekeeping_due = -math.inf
         self._outgoing: list[tuple[str, bytes]] = []
         self._check_keys()
-        self.admission.clock_synchronised = bool(clock.synchronised())
+        self._clock_offset = clock.utc() / 1000 - clock.now()
+        self._watch_clock()
         self.committer.retry_quarantine()
 
     def process(self, frames: Sequence[tuple[str, bytes]]) -> list[tuple[str, bytes]]:
@@ -93,20 +96,31 @@ class Server:
             commits=committer.commits,
             expired_readings=fleet.expired_readings,
             store_failures=committer.failures,
-            sessions=self.admission.session_count(),
+            sessions=len(self.admission.sessions()),
             store_failing=committer.failing or self.keystore_failing,
             subscribed=subscribed,
         )
 
     def _keep_house(self, now: float, utc: int) -> None:
         self.admission.end_expired(now)
-        self.admission.clock_synchronised = bool(self._clock.synchronised())
+        self._watch_clock()
         is_retrying = self.committer.retry_quarantine()
         swept = self.committer.sweep(self._retention, utc)
         self.fleet.expired_readings += swept.readings
         if not (swept.unfinished and self.committer.failing):  # the test for room would take what the sweep needs
             self.save_counts(utc)
         self._housekeeping_due = now if swept.unfinished or is_retrying else now + _HOUSEKEEPING_INTERVAL
+
+    def _watch_clock(self) -> None:
+        """Nodes learn the time from a WELCOME. So when NTP or anyone else sets the clock, each needs a new one."""
+        self.admission.clock_synchronised = bool(self._clock.synchronised())
+        before, self._clock_offset = self._clock_offset, self._clock.utc() / 1000 - self._clock.now()
+        if abs(step := self._clock_offset - before) > _CLOCK_STEP:
+            log.warning(
+                "this machine's clock was set %s by %s", "on" if step > 0 else "back", format_duration(abs(step))
+            )
+            for link in self.admission.sessions():
+                self._send(link, [messages.encode_renew()])
 
     def _admit(
         self, frames: Sequence[tuple[str, bytes]], now: float, utc: int

@@ -1,18 +1,20 @@
 """Compares readings that bring their own time with those that are stored for the same times.
 
 The store refuses a record id that it has, and such a reading's id is made from its content, so that settles most
-duplicates. Two things remain. Older nodes made ids from a file's name and line instead, and what they stored must not
-be stored again. And a node wants to know when a file contradicts an earlier one, as that of a second station would.
+duplicates. Two things remain. Older nodes make ids from a file's name and line instead, and neither kind of node may
+double what the other has stored. And a node wants to know when a file contradicts an earlier one, as that of a second
+station would.
 """
 
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from asconlink_common.protocol.records import content_id
 from asconlink_common.readings import Reading
-from asconlink_gateway.store.interface import Database, placeholders
+from asconlink_gateway.store.interface import Cells, Database, placeholders
 from asconlink_gateway.store.rows import (
     ABSENT,
     CLOCK,
@@ -45,16 +47,17 @@ def sift(
         if row[CLOCK] == "recorded" and row[TIME] is not ABSENT:
             groups[row[NODE], row[KIND]].append(row)
 
-    known: set[tuple[str, int]] = set()
+    known: set[int] = set()
     conflicts: Counter[str] = Counter()
     for (node, kind), group in groups.items():
         stored = _Stored(_at_the_times_of(group, database, node, kind), sessions_began.get(node, 0))
-        for row in group if stored.ids else ():
+        for row in group:
             if stored.holds(row):
-                known.add((node, row[ID]))
+                known.add(id(row))
             else:
                 conflicts[node] += stored.contradicts(row)
-    return [row for row in rows if (row[NODE], row[ID]) not in known] if known else rows, conflicts
+                stored.add(row)
+    return [row for row in rows if id(row) not in known] if known else rows, conflicts
 
 
 def _at_the_times_of(group: list[Row], database: Database, node: str, kind: str) -> Iterator[Sequence[Any]]:
@@ -66,30 +69,59 @@ def _at_the_times_of(group: list[Row], database: Database, node: str, kind: str)
         yield from database.query(query, node, kind, *some)
 
 
+@dataclass
+class _Counts:
+    """Of the stored readings that have one content."""
+
+    first_id: int
+    under_content_ids: int = 0
+    under_older_ids: int = 0
+    matched: int = 0  # how many that came under an older id have been set against the former
+
+    def number_of(self, record_id: int) -> int | None:
+        number = (record_id - self.first_id) % 2**64
+        return number if number < _MOST_EQUALS else None
+
+    def add(self, record_id: int) -> None:
+        if self.number_of(record_id) is None:
+            self.under_older_ids += 1
+        else:
+            self.under_content_ids += 1
+
+
 class _Stored:
     """Rows of one node and kind. Those that came in the present session are taken to be of the same file."""
 
     def __init__(self, rows: Iterator[Sequence[Any]], session_began: int) -> None:
-        self.ids: set[int] = set()
-        self._equals: dict[tuple[Any, ...], list[int]] = defaultdict(list)  # the ids, by content
-        self._older_ids: dict[tuple[Any, ...], int] = {}  # how many of those were not made from it
-        self._earlier: set[tuple[Any, ...]] = set()
+        self._ids: set[int] = set()
+        self._equals: dict[Cells, list[int]] = defaultdict(list)  # the ids, by content
+        self._counts: dict[Cells, _Counts] = {}  # the same, made when it is needed
+        self._earlier: set[Cells] = set()
         for row in rows:
-            self.ids.add(row[ID])
-            self._equals[content := _content(row)].append(row[ID])
+            self.add(row)
             if row[RECEIVED] < session_began:
-                self._earlier.add(content[:3])
+                self._earlier.add(_content(row)[:3])
+
+    def add(self, row: Sequence[Any]) -> None:
+        self._ids.add(row[ID])
+        self._equals[content := _content(row)].append(row[ID])
+        if counts := self._counts.get(content):
+            counts.add(row[ID])
 
     def holds(self, row: Row) -> bool:
-        """The third of a file's equal readings is there if an older node has stored three of them."""
-        if row[ID] in self.ids:
+        """The third of a file's equal readings is there if three are stored under the other kind of id."""
+        if row[ID] in self._ids:
             return True
         if (content := _content(row)) not in self._equals:
             return False
-        first_id = content_id(_reading(row))
-        if content not in self._older_ids:
-            self._older_ids[content] = sum((each - first_id) % 2**64 >= _MOST_EQUALS for each in self._equals[content])
-        return bool((row[ID] - first_id) % 2**64 < self._older_ids[content])
+        if not (counts := self._counts.get(content)):
+            counts = self._counts[content] = _Counts(content_id(_reading(row)))
+            for each in self._equals[content]:
+                counts.add(each)
+        if (number := counts.number_of(row[ID])) is not None:
+            return number < counts.under_older_ids
+        counts.matched += 1
+        return counts.matched <= counts.under_content_ids
 
     def contradicts(self, row: Row) -> bool:
         return (content := _content(row))[:3] in self._earlier and content not in self._equals
@@ -98,7 +130,7 @@ class _Stored:
 def _content(row: Sequence[Any]) -> tuple[Any, ...]:
     """Its time, source and sensor, and then its values."""
     cells = (row[TIME], row[SOURCE], row[SENSOR], *row[VALUES:])
-    return tuple(None if cell is ABSENT else cell for cell in cells)
+    return tuple([None if cell is ABSENT else cell for cell in cells])
 
 
 def _reading(row: Row) -> Reading:

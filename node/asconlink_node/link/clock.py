@@ -5,7 +5,8 @@ gives one: the gateway's time, less the count. A reading's time is its count plu
 
 The gateway may be a Pi too, which boots with the time at which it last stopped. So an offset that disagrees with the
 present one replaces it only if it is the more credible. A clock that its kernel calls synchronised beats one that is
-not. Between equals the later wins, because a clock that has stood still is behind.
+not. Between equals, one that the node's own wall clock confirms wins, and otherwise the later, because a clock that has
+stood still is behind.
 """
 
 import logging
@@ -125,10 +126,11 @@ _NO_OFFSETS = Offsets()
 
 
 def _beats(gateway: _Witness, present: _Witness, own: _Witness) -> bool:
-    """A gateway that was ahead and has been set back is believed if the node's own clock says the same."""
     if gateway.synchronised != present.synchronised:
         return gateway.synchronised
-    return gateway.began > present.began or gateway.agrees_with(own)
+    if gateway.agrees_with(own) or present.agrees_with(own):
+        return gateway.agrees_with(own)
+    return gateway.began > present.began
 
 
 def _milliseconds(seconds: float) -> int:

@@ -2,7 +2,7 @@
 
 A file cannot tell what it has lost: SQLite takes a log with one wrong bit for one that ends there. With the manifest,
 such a loss is noticed and counted. It is written after each commit, so it never claims too much. It is written in
-place and not flushed, which spares the card: one that is a little old does no harm.
+place and seldom flushed, which spares the card: one that is a little old does no harm.
 """
 
 import json
@@ -45,13 +45,13 @@ def read_manifest(path: Path) -> Manifest | None:
     return Manifest(**fields)
 
 
-def write_manifest(path: Path, manifest: Manifest) -> bool:
+def write_manifest(path: Path, manifest: Manifest, *, flush: bool) -> bool:
     """Return whether that worked. The outbox can do without it."""
     packer = zlib.compressobj(wbits=10, memLevel=2)  # the defaults take a third of a megabyte
     content = packer.compress(json.dumps({"version": _VERSION, **manifest._asdict()}).encode()) + packer.flush()
     with suppress(OSError), os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "wb", buffering=0) as file:
         written = file.write(content.ljust(_SIZE, b"\0"))
-        if manifest.closed:
+        if flush:
             os.fsync(file.fileno())
         return written >= len(content)
     return False

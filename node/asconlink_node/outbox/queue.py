@@ -9,7 +9,7 @@ and a borrowed reading is never dropped.
 
 import logging
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -38,11 +38,12 @@ _ROW_ID_MARGIN = 2**32
 class _Unwritten(NamedTuple):
     entry: Entry
     due: float
-    from_file: bool  # then it can be read again
+    repeatable: bool  # whether it can be read again after a restart
 
 
 class Outbox:
-    def __init__(self, path: Path, capacity: int = DEFAULT_CAPACITY) -> None:
+    def __init__(self, path: Path, capacity: int = DEFAULT_CAPACITY, *, in_memory: bool = False) -> None:
+        """One that is `in_memory` never opens its file, and must not be flushed. It is for simulated fleets."""
         self.failing = False
         # These count from the start of this process: readings, and the times that the card has garbled something.
         self.acknowledged = self.lost = self.damages = 0
@@ -54,11 +55,13 @@ class Outbox:
         self._lent: dict[int, Entry] = {}
         self._newest_location: dict[int, Entry] = {}  # at most one, until it is lent
         self._tidy_by, self._retry_at, self._rebuild_at = math.inf, -math.inf, -math.inf
-        self._has_uncounted_loss = False
+        self._copies: Iterator[tuple[int, Entry]] | None = None
+        self._has_more_copies, self._has_uncounted_loss = True, False
         self._damage = ""  # what is wrong with the file, until it is rebuilt
         self._is_unreadable, self._unreadable_since = False, math.inf
         self.metadata = Metadata()
-        self._load()
+        if not in_memory:
+            self._load()
 
     def __len__(self) -> int:
         return self._storage.manifest.rows - len(self._removed) + len(self._unwritten)
@@ -67,6 +70,11 @@ class Outbox:
     def may_have_lost_more(self) -> bool:
         """Whether its file waits to be rebuilt, or was damaged with no manifest to count the loss by."""
         return bool(self._damage) or self._has_uncounted_loss
+
+    @property
+    def is_drained(self) -> bool:
+        """Whether all is delivered that can be."""
+        return not (len(self) and (self._has_more_copies or self._unwritten))
 
     def room_for(self, nature: str) -> int:
         """Files and pipes can wait, so they leave room to sensors. A pipe may be live, so files leave it some too."""
@@ -80,9 +88,9 @@ class Outbox:
         due = -math.inf if len(self._unwritten) >= _FLUSH_AT_COUNT or self.failing else min(oldest, self._tidy_by)
         return max(due, self._retry_at)
 
-    def add(self, entry: Entry, sampled_at: float, *, from_file: bool = False) -> None:
+    def add(self, entry: Entry, sampled_at: float, *, repeatable: bool = False) -> None:
         self.last_row_id += 1
-        self._unwritten[self.last_row_id] = _Unwritten(entry, sampled_at + _GRACE, from_file)
+        self._unwritten[self.last_row_id] = _Unwritten(entry, sampled_at + _GRACE, repeatable)
         if entry.live_location:
             self._newest_location = {self.last_row_id: entry}
 
@@ -239,6 +247,7 @@ class Outbox:
         if not self._damage:
             return
         if now < self._rebuild_at:
+            self._queue_copies(now)
             raise Failure("it is damaged")
         self._rebuild_at = now + _REBUILD_DELAY
         at_hand = {row_id: entry for row_id, entry in self._lent.items() if row_id not in self._unwritten}
@@ -248,14 +257,25 @@ class Outbox:
                 self._damage, at_hand, self._removed, self.metadata.to_notes(), give_up=give_up
             )
         except CARD_FAULTS as error:
+            self._copies = self._copies or storage.salvage(set(self._removed), give_up=True)
+            self._queue_copies(now)
             raise Failure(f"{self._damage}, and it cannot be rebuilt: {reason(error)}") from None
         self._damage, self._removed, self._newest_location, self._cursor, self._spared_to = "", set(), {}, 0, 0
         self.last_row_id, self._unreadable_since = max(self.last_row_id, storage.manifest.highest_ever), math.inf
+        self._copies, self._has_more_copies = None, True
         self._count_lost(lost or 0)
         self._has_uncounted_loss |= lost is None
         self._forget_files()
         for entry in strays:
             self.add(entry, -math.inf)
+
+    def _queue_copies(self, now: float) -> None:
+        """Deliver what can be found in a file that cannot be rebuilt. It stays there, so a lost copy is no loss."""
+        if self._copies and (room := _MEMORY_CAPACITY // 2 - len(self._unwritten)) > 0:
+            self._has_more_copies = False
+            for _, entry in islice(self._copies, room):
+                self._has_more_copies = True
+                self.add(entry._replace(expendable=False, live_location=False), now, repeatable=True)
 
     def _forget_files(self) -> None:
         """Their readings may be among those that are lost, so the agent reads them again when `damages` rises."""
@@ -278,7 +298,7 @@ class Outbox:
         return list(islice((row_id for row_id in row_ids if row_id not in self._lent), max(most, 0)))
 
     def _only_in_memory(self, due_by: float) -> list[int]:
-        return [row_id for row_id, (_, due, from_file) in self._unwritten.items() if due <= due_by and not from_file]
+        return [row_id for row_id, (_, due, repeatable) in self._unwritten.items() if due <= due_by and not repeatable]
 
     def _drop(self, row_ids: list[int]) -> None:
         if row_ids and not self.metadata.dropped:

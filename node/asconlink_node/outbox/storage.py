@@ -2,7 +2,7 @@
 
 A damaged file is rebuilt: all that can be found in it goes into a new one, and the manifest tells how many readings
 are missing. The damaged file is kept. Where a card is too full or broken even for that, it is left as it is, and tried
-again later.
+again later. Its readings can be delivered all the same.
 """
 
 import logging
@@ -74,6 +74,10 @@ class Storage:
             self.manifest = self.manifest._replace(removals=0, closed=True)
         claimed = self.manifest
         file, notes, extent = _open_checked(self.path, claimed)
+        if not self._is_manifest_true and self._manifest_path.exists() and self._log.exists():
+            file.close()
+            self.manifest = claimed._replace(notes=notes)
+            raise Damaged(f"the outbox {self.path} cannot be checked: its manifest is garbled")
         self._file, self._saved_notes, self._is_writable = file, notes, False
         self._has_opened = self._is_manifest_true = True
         self.manifest = claimed._replace(
@@ -103,8 +107,13 @@ class Storage:
     def save_manifest(self, *, closed: bool = False) -> None:
         self.manifest = self.manifest._replace(closed=closed)
         is_due = self._is_manifest_true and self.manifest != self._saved_manifest
-        if is_due and write_manifest(self._manifest_path, self.manifest):
+        if is_due and write_manifest(self._manifest_path, self.manifest, flush=closed or not self._saved_manifest):
             self._saved_manifest = self.manifest
+
+    def salvage(self, removed: Collection[int], *, give_up: bool) -> Iterator[tuple[int, Entry]]:
+        """The queued rows that can be found in a damaged file, some of them more than once."""
+        claimed, rows = self.manifest, rows_in(self.path, skip_unreadable=give_up)
+        return ((row_id, entry) for row_id, entry in rows if claimed.may_hold(row_id) and row_id not in removed)
 
     def rebuild(
         self, cause: str, at_hand: Mapping[int, Entry], removed: Collection[int], notes: Notes, *, give_up: bool
@@ -112,11 +121,7 @@ class Storage:
         """`at_hand` are rows of which memory has a copy. With `give_up`, blocks that cannot be read count as lost."""
         claimed = self.manifest
         highest = claimed.highest_ever if self._has_opened else math.inf
-        found = (
-            (row_id, entry)
-            for row_id, entry in rows_in(self.path, skip_unreadable=give_up)
-            if claimed.may_hold(row_id) and row_id not in removed
-        )
+        found = self.salvage(removed, give_up=give_up)
         self._remove_draft()
         try:
             with closing(OutboxFile(self._draft)) as draft:

@@ -34,7 +34,7 @@ class Collector:
     def add_from_file(self, sample: Sample, file: str, position: Position, now: float) -> None:
         assert sample.record_id is not None
         entry = _entry(sample.record_id, sample, Stamp("recorded", sample.reading.time), False)
-        self._outbox.add(entry, now, from_file=True)
+        self._outbox.add(entry, now, repeatable=True)
         self._outbox.metadata.positions[file] = position
         self._outbox.save_by(now + (_SAVE_EVERY_SECONDS if position.readings % _SAVE_EVERY_READINGS else 1))
 

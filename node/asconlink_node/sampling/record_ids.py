@@ -66,6 +66,7 @@ class Files:
         self._order = list(self._files)
         self._lengths: dict[Stream, int] = {}
         self._is_counted = {file: threading.Event() for file in self._files}
+        self._is_claimed = {file: threading.Lock() for file in self._files}
         self._passes = count(len(files))  # a file's first count has the file's own number
         self._said: set[tuple[Stream, str]] = set()
 
@@ -97,15 +98,18 @@ class Files:
             yield Identified(sample._replace(record_id=(first_id + elsewhere + here) % 2**64), row_hash + elsewhere)
 
     def _count(self, file: Stream) -> None:
-        if not self._is_counted[file].is_set():
-            number, length = self._order.index(file), 0
-            try:
-                for sample, first_id, _ in self._first_ids(file):
-                    self._counts.add(_key(sample, first_id), number)
-                    length += 1
-            finally:
-                self._lengths[file] = length
-                self._is_counted[file].set()
+        """Once, though the file may be started again meanwhile."""
+        if not self._is_claimed[file].acquire(blocking=False):
+            self._is_counted[file].wait()
+            return
+        number, length = self._order.index(file), 0
+        try:
+            for sample, first_id, _ in self._first_ids(file):
+                self._counts.add(_key(sample, first_id), number)
+                length += 1
+        finally:
+            self._lengths[file] = length
+            self._is_counted[file].set()
 
     def _first_ids(self, file: Stream) -> Iterator[tuple[Sample, int, int]]:
         for sample in file.samples():

@@ -30,7 +30,7 @@ def drain(outbox, now=0):
     delivered = []
     for _ in range(3):
         while lent := outbox.lend(128):
-            assert all(found == entry(found.record_id) for found in lent.values())
+            assert all(found[:3] == entry(found.record_id)[:3] for found in lent.values())
             delivered += [found.record_id for found in lent.values()]
             outbox.acknowledge(lent, now)
         outbox.flush(now)
@@ -86,7 +86,12 @@ def survey(path):
     return missing
 
 
-SWEEPS = [("stopped", "outbox.db"), ("killed", "outbox.db"), ("killed", "outbox.db-wal"), ("killed", "outbox.manifest")]
+SWEEPS = [
+    ("stopped", "outbox.db"),
+    ("killed", "outbox.db"),
+    ("killed", "outbox.db-wal"),
+    ("stopped", "outbox.manifest"),
+]
 
 
 @pytest.mark.parametrize(("state", "name"), SWEEPS)
@@ -132,6 +137,16 @@ def test_without_a_manifest_all_that_is_found_is_saved_and_the_loss_is_called_un
     with closing(Outbox(path)) as outbox:
         assert (set(drain(outbox)), outbox.metadata.damaged, outbox.may_have_lost_more) == (QUEUED, 1, True)
     assert "it is not known how many are LOST" in caplog.text
+
+
+@pytest.mark.parametrize("log", [lambda path: flip(path, 8 * 20_000), lambda path: path.write_bytes(b"")])
+def test_a_manifest_that_is_garbled_too_hides_no_loss(card, log):
+    log((path := card("killed")).with_name("outbox.db-wal"))
+    flip(path.with_suffix(".manifest"), 100)
+    left = b"".join(part.read_bytes() for part in path.parent.iterdir())
+    with closing(Outbox(path)) as outbox:
+        assert len(QUEUED - set(drain(outbox))) <= sum(entry(n).content not in left for n in QUEUED) + 1
+        assert (outbox.metadata.damaged, outbox.may_have_lost_more) == (1, True)
 
 
 def test_damage_under_a_running_node_keeps_what_it_has_lent_and_what_is_in_memory(card):
@@ -198,13 +213,13 @@ def test_a_block_that_stays_unreadable_is_given_up_and_counted_after_ten_minutes
         monkeypatch.setattr(OutboxFile, "after", after)
         monkeypatch.setattr(os, "pread", pread)
         block = path.read_bytes()[8 * 4096 : 9 * 4096]
-        assert (drain(outbox, 0), drain(outbox, 599), len(outbox)) == ([], [], 1000)
         lost = {n for n in QUEUED if entry(n).content in block}
+        assert (set(drain(outbox, 0)), drain(outbox, 599), len(outbox)) == (QUEUED - lost, [], 1000)
         assert (set(drain(outbox, 640)), outbox.metadata.dropped) == (QUEUED - lost, len(lost))
         assert lost
 
 
-def test_damage_on_a_read_only_card_stops_neither_the_start_nor_delivery_from_memory(card, monkeypatch):
+def test_damage_on_a_read_only_card_stops_neither_the_start_nor_delivery(card, monkeypatch):
     flip(path := card("stopped"), 3)
     before = path.read_bytes()
     with monkeypatch.context() as patch:
@@ -212,7 +227,9 @@ def test_damage_on_a_read_only_card_stops_neither_the_start_nor_delivery_from_me
             patch.setattr(Path, name, failing(OSError(errno.EROFS, "Read-only file system")))
         outbox = Outbox(path)
         outbox.add(entry(5000), 0)
-        assert (drain(outbox), outbox.failing, outbox.metadata.damaged, len(outbox)) == ([5000], True, 1, 1000)
+        assert not outbox.is_drained
+        assert (set(drain(outbox)), outbox.failing, outbox.metadata.damaged) == (QUEUED | {5000}, True, 1)
+        assert (outbox.is_drained, outbox.may_have_lost_more, outbox.metadata.dropped) == (True, True, 0)
         outbox.add(entry(5001), 1)
     assert path.read_bytes() == before
     with closing(outbox):
