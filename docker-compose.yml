@@ -42,13 +42,13 @@ x-node: &node
     ASCONLINK_INTERVAL: 1s
   healthcheck:
     <<: *health
-    test: [CMD, python, -m, asconlink_deploy.compose.health, node]
+    test: [CMD, python, -m, asconlink_deploy.lab.health, node]
 
 services:
   first-run:
     <<: *asconlink
     build: *build
-    command: [python, -m, asconlink_deploy.compose.first_run, "${ASCONLINK_LAN_ADDRESS:-127.0.0.1}:${ASCONLINK_MQTT_PORT:-1883}"]
+    command: [python, -m, asconlink_deploy.lab.first_run, "${ASCONLINK_LAN_ADDRESS:-127.0.0.1}:${ASCONLINK_MQTT_PORT:-1883}"]
     restart: "no"
     network_mode: none
     volumes:
@@ -68,7 +68,7 @@ services:
     volumes: ["broker:/lab/broker:ro"]
     healthcheck: &listening
       <<: *health
-      test: [CMD, python, -m, asconlink_deploy.compose.health, broker]
+      test: [CMD, python, -m, asconlink_deploy.lab.health, broker]
 
   # The broker's only neighbour. It passes connections in and none out, so the broker can reach no other service.
   relay:
@@ -95,7 +95,7 @@ services:
     volumes: ["site:/lab/site", "broker:/lab/broker"]
     healthcheck:
       <<: *health
-      test: [CMD, python, -m, asconlink_deploy.compose.health, gateway]
+      test: [CMD, python, -m, asconlink_deploy.lab.health, gateway]
 
   dashboard:
     <<: *asconlink
@@ -108,7 +108,7 @@ services:
     volumes: ["site:/lab/site:ro"]
     healthcheck:
       <<: *health
-      test: [CMD, python, -m, asconlink_deploy.compose.health, dashboard]
+      test: [CMD, python, -m, asconlink_deploy.lab.health, dashboard]
 
   weather:
     <<: *node

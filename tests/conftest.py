@@ -4,9 +4,9 @@ import pytest
 from hypothesis import settings
 
 from asconlink_common.address import free_loopback_address
-from asconlink_deploy.lab import Lab
-from asconlink_deploy.local_postgres import local_postgres
-from asconlink_deploy.sites import create_site
+from asconlink_deploy.lab.local import Lab
+from asconlink_deploy.lab.postgres import local_postgres
+from asconlink_deploy.site.creation import create_site
 from support import ROOT
 from support.hardware import Sysfs
 from support.world import World
@@ -41,7 +41,7 @@ def database(request):
 @pytest.fixture
 def world(tmp_path, monkeypatch, database):
     with closing(World(tmp_path, postgres=database)) as world:
-        monkeypatch.setattr("asconlink_deploy.enrolment.Clock", lambda: world)
+        monkeypatch.setattr("asconlink_deploy.site.enrolment.Clock", lambda: world)
         yield world
 
 

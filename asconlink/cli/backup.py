@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from asconlink.cli._shared import PATH
-from asconlink_deploy.backup import back_up
+from asconlink_deploy.site.backup import back_up
 from asconlink_gateway.site import Site
 from asconlink_gateway.store.opening import storage_of
 

@@ -7,7 +7,7 @@ import click
 from asconlink.cli._shared import PASSWORD_FILE, PATH, USERNAME, read_password
 from asconlink_common.ciphers import DEFAULT_SUITE, EXPERIMENTAL_SUITES, SUITES
 from asconlink_common.errors import BadInput
-from asconlink_deploy.enrolment import enroll
+from asconlink_deploy.site.enrolment import enroll
 from asconlink_gateway.site import Site
 
 

@@ -11,7 +11,7 @@ from asconlink_common.errors import BadInput
 from asconlink_common.login import Login
 from asconlink_common.protocol.topics import DEFAULT_PREFIX, GATEWAY, parse_prefix
 from asconlink_common.tls import read_ca
-from asconlink_deploy.sites import create_site
+from asconlink_deploy.site.creation import create_site
 from asconlink_gateway.settings import DEFAULT_BROKER
 
 

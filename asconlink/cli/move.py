@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from asconlink.cli._shared import PATH
-from asconlink_deploy.moving import move
+from asconlink_deploy.site.moving import move
 from asconlink_gateway.site import Site
 
 

@@ -6,8 +6,8 @@ import click
 
 from asconlink.cli._shared import PATH
 from asconlink_common.errors import BadInput
-from asconlink_deploy.key_merge import CAME_BACK, FROM_BUNDLE
-from asconlink_deploy.restore import restore
+from asconlink_deploy.site.key_merge import CAME_BACK, FROM_BUNDLE
+from asconlink_deploy.site.restore import restore
 from asconlink_gateway.site import Site
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from asconlink.cli._shared import PATH
-from asconlink_deploy.enrolment import revoke
+from asconlink_deploy.site.enrolment import revoke
 from asconlink_gateway.site import Site
 
 

@@ -6,7 +6,7 @@ import click
 from asconlink.cli._shared import PATH, Parsed
 from asconlink_common.errors import BadInput
 from asconlink_common.times import parse_age
-from asconlink_deploy.enrolment import rotate
+from asconlink_deploy.site.enrolment import rotate
 from asconlink_gateway.site import Site
 
 

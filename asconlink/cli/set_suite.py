@@ -5,7 +5,7 @@ import click
 
 from asconlink.cli._shared import PATH
 from asconlink_common.ciphers import EXPERIMENTAL_SUITES
-from asconlink_deploy.enrolment import set_suite
+from asconlink_deploy.site.enrolment import set_suite
 from asconlink_gateway.site import Site
 
 

@@ -28,7 +28,7 @@ from asconlink_common.systemd import Watchdog
 log = logging.getLogger(__name__)
 
 _WATCH_INTERVAL = 0.1
-_ANSWER_PATIENCE = 5
+_ANSWER_TIMEOUT = 5
 # Debian installs it outside an ordinary user's PATH.
 _SYSTEM_FOLDERS = ("/usr/sbin", "/usr/local/sbin", "/opt/homebrew/sbin")
 # One pattern of our ACL is the same for every node on purpose.
@@ -100,7 +100,7 @@ def _answers(address: Address, journal: "_Journal") -> bool:
     """The kernel accepts a connection even for a Mosquitto that hangs, but only its loop closes one."""
     try:
         with socket.socket(socket.AF_INET6 if ":" in address.host else socket.AF_INET) as line:
-            line.settimeout(_ANSWER_PATIENCE)
+            line.settimeout(_ANSWER_TIMEOUT)
             line.bind((address.host, 0))
             journal.own_ports.append(line.getsockname()[1])
             line.connect(address)

@@ -46,12 +46,12 @@ def allow_open_files() -> int:
     return resource.getrlimit(resource.RLIMIT_NOFILE)[0]
 
 
-def end(*children: subprocess.Popen[str], patience: float = 10) -> None:
+def end(*children: subprocess.Popen[str], timeout: float = 10) -> None:
     for child in children:
         child.terminate()
     for child in children:
         try:
-            child.wait(patience)
+            child.wait(timeout)
         except subprocess.TimeoutExpired:
             child.kill()
             child.wait()

@@ -43,8 +43,6 @@ def reason(error: BaseException) -> str:
 
 
 def missing_extra(extra: str, purpose: str, error: ImportError) -> Failure:
-    if "libpq" in str(error):  # psycopg is there without its binary part, as on 32-bit ARM
-        return Failure(f"{purpose} needs PostgreSQL's client library, libpq", "run apt install libpq5")
     hint = f'install the extra {extra}: pip install ".[{extra}]" in a clone'
     return Failure(f"{purpose} needs {error.name or 'a library that is missing'}", hint)
 

@@ -8,7 +8,7 @@ from random import SystemRandom
 
 from asconlink_common.address import listen_on
 from asconlink_common.clock import Clock
-from asconlink_common.mqtt import Connection
+from asconlink_common.mqtt.connection import Connection
 from asconlink_common.systemd import Watchdog
 from asconlink_gateway.link.assignment import assignment_for
 from asconlink_gateway.link.server import Server
@@ -72,7 +72,7 @@ def run_gateway(site: Site, settings: GatewaySettings, stop: threading.Event) ->
 
 
 def _problems(server: Server, connection: Connection) -> list[str]:
-    problems = [] if connection.subscribed else [f"not subscribed at the broker: {connection.trouble or 'connecting'}"]
+    problems = [] if connection.subscribed else [f"not subscribed at the broker: {connection.error or 'connecting'}"]
     if server.committer.failing:
         problems.append("the store is damaged" if server.committer.damaged else "the store cannot be written")
     if server.keystore_failing:

@@ -12,7 +12,7 @@ from asconlink_common.bundle import Bundle
 from asconlink_common.clock import Clock
 from asconlink_common.errors import BadInput, Failure, reason
 from asconlink_common.locks import locked
-from asconlink_common.mqtt import Connection
+from asconlink_common.mqtt.connection import Connection
 from asconlink_common.protocol.outcomes import Outcome
 from asconlink_common.protocol.topics import hint_topic
 from asconlink_node.core import Core
@@ -73,7 +73,7 @@ class Agent:
 
     @property
     def is_offline(self) -> bool:
-        return bool(self._connection.trouble)
+        return bool(self._connection.error)
 
     @property
     def not_stored(self) -> int:

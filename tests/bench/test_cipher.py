@@ -4,7 +4,7 @@ from importlib.util import find_spec
 import pytest
 
 from asconlink import hashes
-from asconlink_bench.cipher import masked, targets
+from asconlink_bench.experiments.cipher import masked, targets
 from asconlink_common.ciphers import SUITES
 from support import asconlink, refusal
 

@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from asconlink_bench import estimates
 from asconlink_bench.report.curves import Trace
+from asconlink_bench.results import estimates
 
 
 def test_a_median_of_100_has_the_textbook_ranks():

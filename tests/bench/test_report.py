@@ -6,14 +6,15 @@ from xml.etree import ElementTree
 
 import pytest
 
-from asconlink_bench import results, roundtrip, runs
-from asconlink_bench.samples import Board, Delivery, Probe, Tally, Usage
-from asconlink_deploy.enrolment import enroll
+from asconlink_bench.experiments import roundtrip
+from asconlink_bench.results import record_file, runs
+from asconlink_bench.results.samples import Board, Delivery, Probe, Tally, Usage
+from asconlink_deploy.site.enrolment import enroll
 from support import asconlink, exported, refusal, wait_for
 
 
 def probe_run(folder, ascon_s):
-    with runs.journal(folder, results.new_record("roundtrip", {"rate": 50})) as journal:
+    with runs.journal(folder, record_file.new_record("roundtrip", {"rate": 50})) as journal:
         for second in range(40):
             for suite, seconds in (("none", 1e-6), ("ascon-128", ascon_s), ("aes-128-gcm", 8e-6)):
                 journal.add(Probe(second, suite, size, seconds, seconds, 0.002, 59) for size in (10, 100, 500))
@@ -58,7 +59,7 @@ def test_runs_stand_side_by_side_and_beside_avery(tmp_path):
 
 
 def test_a_run_in_progress_is_marked_and_nothing_that_waits_is_called_lost(tmp_path):
-    record = results.new_record("soak", {"warm_up": 5, "rate": 1}) | {"nodes": {"n01": "ascon-128"}}
+    record = record_file.new_record("soak", {"warm_up": 5, "rate": 1}) | {"nodes": {"n01": "ascon-128"}}
     with runs.journal(tmp_path / "going", record) as journal, runs.journal(tmp_path / "just-begun", record):
         for second in range(30):
             journal.add([Usage(second, "node", "n01", 7, second / 50, 30_000_000, 9, 0), Board(second, 55, 0)])

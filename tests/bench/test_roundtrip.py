@@ -4,9 +4,10 @@ import time
 
 import pytest
 
-from asconlink_bench import results, roundtrip, runs
-from asconlink_bench.runs import Run
-from asconlink_bench.samples import Probe
+from asconlink_bench.experiments import roundtrip
+from asconlink_bench.results import record_file, runs
+from asconlink_bench.results.runs import Run
+from asconlink_bench.results.samples import Probe
 from asconlink_common.ciphers import SUITES
 from support import asconlink, refusal, wait_for
 
@@ -82,7 +83,7 @@ def test_probes_that_get_no_ack_are_lost_and_the_run_finds_a_new_gateway(start, 
 
 
 def test_it_tells_a_difference_from_noise(tmp_path):
-    with runs.journal(tmp_path, results.new_record("roundtrip", {})) as journal:
+    with runs.journal(tmp_path, record_file.new_record("roundtrip", {})) as journal:
         for second in range(200):
             busy, wobble = 0.01 * (second // 50), 0.0001 * (-1) ** (second // 10)
             for suite, more in (("ascon-128", 0), ("none", wobble), ("aes-128-gcm", 0.0002 + wobble)):

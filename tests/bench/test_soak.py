@@ -8,15 +8,15 @@ from contextlib import closing
 import psutil
 import pytest
 
-from asconlink_bench import results, runs
-from asconlink_bench.runs import Run
-from asconlink_bench.samples import Board, Delivery, Rejection, Tally, Usage
-from asconlink_bench.soak.verdict import conclude
-from asconlink_bench.soak.wording import describe
-from asconlink_bench.targets import MIB
+from asconlink_bench.experiments.soak.verdict import conclude
+from asconlink_bench.experiments.soak.wording import describe
+from asconlink_bench.results import record_file, runs
+from asconlink_bench.results.runs import Run
+from asconlink_bench.results.samples import Board, Delivery, Rejection, Tally, Usage
+from asconlink_bench.results.targets import MIB
 from asconlink_common.address import Address
 from asconlink_common.bundle import Bundle
-from asconlink_common.mqtt import Connection
+from asconlink_common.mqtt.connection import Connection
 from asconlink_gateway.site import Site
 from support import asconlink, refusal, wait_for
 
@@ -121,7 +121,7 @@ def test_it_resumes(start, tmp_path, ending, state):
 
 
 def made_up(folder, memory, tallies=(), **parts):
-    record = results.new_record("soak", {"warm_up": 600, "rate": 10}) | {"nodes": {"n01": "ascon-128"}}
+    record = record_file.new_record("soak", {"warm_up": 600, "rate": 10}) | {"nodes": {"n01": "ascon-128"}}
     with runs.journal(folder, record) as journal:
         for second in range(0, 3601, 5):
             journal.add([Usage(second, "node", "n01", 7, second / 50, round(memory(second / 3600) * MIB), 9, second)])

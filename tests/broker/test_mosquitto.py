@@ -19,9 +19,9 @@ from asconlink_broker.passwords import set_passwords, verify
 from asconlink_common.address import free_loopback_address
 from asconlink_common.bundle import Bundle
 from asconlink_common.login import Login
-from asconlink_common.mqtt import Connection
-from asconlink_deploy.enrolment import enroll
-from asconlink_deploy.lab import Child
+from asconlink_common.mqtt.connection import Connection
+from asconlink_deploy.lab.local import Child
+from asconlink_deploy.site.enrolment import enroll
 from support import refusal, said, wait_for
 
 

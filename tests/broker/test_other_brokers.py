@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from asconlink_common import children
 from asconlink_common.address import free_loopback_address
 from asconlink_common.login import Login
-from asconlink_deploy.enrolment import enroll
+from asconlink_deploy.site.enrolment import enroll
 from support import ROOT, exported, numbered_file, numbers
 
 BRIDGE, BRIDGE_ACL, NATS = re.findall(r"```text\n(.*?)```", (ROOT / "docs/brokers.md").read_text(), re.DOTALL)

@@ -7,7 +7,7 @@ import pytest
 from cryptography import x509
 
 from asconlink_common.address import Address, free_loopback_address
-from asconlink_deploy.enrolment import enroll
+from asconlink_deploy.site.enrolment import enroll
 from support import asconlink, exported, numbered_file, numbers, refusal, said, wait_for
 
 

@@ -7,8 +7,9 @@ from contextlib import closing
 
 import pytest
 
-from asconlink_common import mqtt
 from asconlink_common.address import Address
+from asconlink_common.login import Login
+from asconlink_common.mqtt.connection import Connection
 from asconlink_common.protocol.limits import MAX_FRAME
 from support import wait_for
 from support.mqtt import header, publish
@@ -25,7 +26,7 @@ def server():
 
 @pytest.fixture
 def connection(server):
-    with closing(mqtt.Connection(Address(*server.getsockname()), mqtt.Login("pi", "secret"), ["down"])) as connection:
+    with closing(Connection(Address(*server.getsockname()), Login("pi", "secret"), ["down"])) as connection:
         yield connection
 
 
@@ -50,7 +51,7 @@ def answer(connection, server, *replies):
 
 
 def test_a_broker_that_falls_silent_is_noticed_and_dialled_again(connection, server, monkeypatch):
-    monkeypatch.setattr(mqtt, "_KEEPALIVE", 1)
+    monkeypatch.setattr("asconlink_common.mqtt.connection._KEEPALIVE", 1)
     with answer(connection, server, ACCEPTED, GRANTED):
         pump(connection, lambda: connection.subscribed)
         pump(connection, lambda: not connection.subscribed)
@@ -61,17 +62,17 @@ def test_a_broker_that_falls_silent_is_noticed_and_dialled_again(connection, ser
 @pytest.mark.parametrize("junk", [b"HTTP/1.1 400 Bad Request\r\n\r\n" * 9, b"\x30\x01\x00", b"\x90\x03\x00\x01\x63"])
 def test_junk_from_the_broker_costs_only_the_connection(connection, server, junk):
     with answer(connection, server, ACCEPTED, junk):
-        pump(connection, lambda: connection.trouble)
+        pump(connection, lambda: connection.error)
     with answer(connection, server, ACCEPTED, GRANTED):
         assert pump(connection, lambda: connection.subscribed)
 
 
 def test_a_login_that_worked_once_is_tried_for_ever(connection, server, monkeypatch):
-    monkeypatch.setattr(mqtt, "_REFUSAL_GRACE", 0)
+    monkeypatch.setattr("asconlink_common.mqtt.connection._REFUSAL_GRACE", 0)
     with answer(connection, server, ACCEPTED, GRANTED):
         pump(connection, lambda: connection.subscribed)
     with answer(connection, server, REFUSED):
-        pump(connection, lambda: "refused the login" in connection.trouble)
+        pump(connection, lambda: "refused the login" in connection.error)
     with answer(connection, server, ACCEPTED, GRANTED):
         assert pump(connection, lambda: connection.subscribed)
 
@@ -89,7 +90,7 @@ def test_a_network_that_is_not_up_yet_never_blocks_the_caller(connection, server
         pump(connection, looking_up.is_set)
         assert connection.poll(0) == []
         give_up.set()
-        pump(connection, lambda: "name resolution" in connection.trouble)
+        pump(connection, lambda: "name resolution" in connection.error)
     with answer(connection, server, ACCEPTED, GRANTED):
         assert pump(connection, lambda: connection.subscribed)
 
@@ -124,7 +125,7 @@ def test_a_message_with_the_longest_topic_is_not_cut_to_a_frame(connection, serv
 
 
 def test_a_huge_message_on_a_slow_link_outlasts_the_keepalive(connection, server, monkeypatch):
-    monkeypatch.setattr(mqtt, "_KEEPALIVE", 1)
+    monkeypatch.setattr("asconlink_common.mqtt.connection._KEEPALIVE", 1)
     pings = bytearray()
     with answer(connection, server, ACCEPTED, GRANTED + header(0x30, 100 << 20) + b"\0\4down") as line:
         pump(connection, lambda: line.send(b"x") and (pings.extend(line.recv(2)) or len(pings) >= 6))
@@ -133,8 +134,8 @@ def test_a_huge_message_on_a_slow_link_outlasts_the_keepalive(connection, server
 
 @pytest.mark.parametrize("start", [header(0x20, 100 << 20), header(0x90, 60_000), header(0x34, 10)])
 def test_a_packet_that_no_honest_broker_sends_is_refused_by_its_header(connection, server, start, monkeypatch):
-    monkeypatch.setattr(mqtt, "_KEEPALIVE", 600)
+    monkeypatch.setattr("asconlink_common.mqtt.connection._KEEPALIVE", 600)
     with answer(connection, server, ACCEPTED, GRANTED) as line:
         pump(connection, lambda: connection.subscribed)
         line.sendall(start + b"\0")
-        assert pump(connection, lambda: connection.trouble) == "the connection was lost"
+        assert pump(connection, lambda: connection.error) == "the connection was lost"

@@ -36,7 +36,7 @@ FIELDS = {
     ],
     "location": ["lat", "lon", "altitude_m", "speed_m_s", "course_deg", "accuracy_m"],
 }
-PATIENCE_S = 20
+TIMEOUT_S = 20
 HELLO_RETRY_S = 2
 
 
@@ -139,7 +139,7 @@ class Node:
         self.client.connect(host, int(port))
         self.client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.client.loop_start()
-        subscribed.get(timeout=PATIENCE_S)
+        subscribed.get(timeout=TIMEOUT_S)
         return self
 
     def __exit__(self, *_):
@@ -148,7 +148,7 @@ class Node:
 
     def shake_hands(self):
         """Start a session, and set `suite` and `gateway_time` from its WELCOME."""
-        for _ in range(PATIENCE_S // HELLO_RETRY_S):
+        for _ in range(TIMEOUT_S // HELLO_RETRY_S):
             try:
                 return self._attempt_handshake()
             except queue.Empty:
@@ -191,7 +191,7 @@ class Node:
         """Return the acknowledged sequence numbers, once there are that many."""
         acknowledged = []
         while len(acknowledged) < frames:
-            frame = self.inbox.get(timeout=PATIENCE_S)
+            frame = self.inbox.get(timeout=TIMEOUT_S)
             if frame[:1] != DATA:
                 continue  # A late answer to an earlier HELLO.
             for message in self.down.open(frame):

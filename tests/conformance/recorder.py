@@ -21,7 +21,7 @@ from asconlink_common.protocol.records import encode_content, encode_record
 from asconlink_common.protocol.status import Status, encode_status
 from asconlink_common.protocol.topics import Route
 from asconlink_common.readings import FIELDS, Reading
-from asconlink_deploy import enrolment
+from asconlink_deploy.site import enrolment
 from support import exported
 from support.world import EPOCH, World, numbered
 
@@ -98,7 +98,7 @@ def live_a_little(world):
     node.say(messages.pack([cbor.dumps([0, "from the future"])], padded=True))
     world.run(3)
     world.cut()
-    for n in range(2):  # the first in a boot that has a tie, the second in one that has none
+    for n in range(2):  # the first in a boot that has a clock offset, the second in one that has none
         node.sample(numbered(n))
         world.run(2)
         node.power_cycle()

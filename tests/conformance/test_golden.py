@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from asconlink_common.address import free_loopback_address
-from asconlink_deploy.lab import Lab
+from asconlink_deploy.lab.local import Lab
 from asconlink_gateway.site import Site
 from conformance.recorder import conversation
 from support import exported, node_status, refusal

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from asconlink_deploy.enrolment import enroll, revoke
-from asconlink_deploy.wiretap import Wiretap
+from asconlink_deploy.lab.wiretap import Wiretap
+from asconlink_deploy.site.enrolment import enroll, revoke
 from support import ROOT, asconlink, exported, node_status, numbered_file, numbers, refusal, stored, wait_for
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from asconlink_common.address import free_loopback_address
 from asconlink_common.bundle import Bundle
-from asconlink_deploy.enrolment import enroll
+from asconlink_deploy.site.enrolment import enroll
 from asconlink_gateway.keys.key import NodeKey
 from asconlink_gateway.store.opening import storage_of
 from support import asconlink, node_status, numbered_file, said, wait_for
@@ -61,7 +61,9 @@ def test_something_else_on_the_broker_s_port(bundle):
 
 
 def test_a_wrong_login(lab, bundle):
-    assert diagnosis(edited(bundle, password="guess")).startswith("login: the broker refused the login 'pi'")
+    assert diagnosis(edited(bundle, password="guess")).startswith(
+        f"login: the broker at {lab.settings.broker} refused the login 'pi'"
+    )
     assert diagnosis(lab.site.folder, env={"ASCONLINK_PASSWORD": "guess"}).startswith("login: the broker refused")
 
 

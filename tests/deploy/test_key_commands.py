@@ -10,7 +10,7 @@ import pytest
 from asconlink_common.bundle import Bundle
 from asconlink_common.clock import Clock
 from asconlink_common.times import parse_instant
-from asconlink_deploy.enrolment import enroll, revoke
+from asconlink_deploy.site.enrolment import enroll, revoke
 from asconlink_gateway.keys.key import NodeKey
 from asconlink_gateway.store.opening import storage_of
 from support import asconlink, exported, node_status, refusal, said, stored, wait_for

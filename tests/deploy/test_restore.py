@@ -11,13 +11,13 @@ from asconlink_broker.passwords import verify
 from asconlink_common.address import Address
 from asconlink_common.bundle import Bundle
 from asconlink_common.errors import Failure
-from asconlink_deploy.backup import back_up
 from asconlink_deploy.doctor.site import examine_site
-from asconlink_deploy.enrolment import enroll, revoke, rotate
-from asconlink_deploy.key_merge import CAME_BACK, FROM_BUNDLE, SHUT_OUT
-from asconlink_deploy.moving import move
-from asconlink_deploy.restore import restore
-from asconlink_deploy.sites import create_site
+from asconlink_deploy.site.backup import back_up
+from asconlink_deploy.site.creation import create_site
+from asconlink_deploy.site.enrolment import enroll, revoke, rotate
+from asconlink_deploy.site.key_merge import CAME_BACK, FROM_BUNDLE, SHUT_OUT
+from asconlink_deploy.site.moving import move
+from asconlink_deploy.site.restore import restore
 from asconlink_gateway.dashboard.server import create_app
 from asconlink_gateway.dashboard.settings import DashboardSettings
 from asconlink_gateway.site import Site

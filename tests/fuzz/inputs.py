@@ -144,11 +144,11 @@ def outbox_row(data):
 
 def outbox_notes(data):
     """The input is two notes, a line each. However the card garbles them, the node starts and delivers."""
-    dropped, _, ties = data.partition(b"\n")
+    dropped, _, offsets = data.partition(b"\n")
     with linked_world() as (world, node):
         node.kill()
         with closing(sqlite3.connect(node.state / OUTBOX_FILE)) as database, database:
-            notes = [("dropped", dropped), (f"boot {node.boot}", ties)]
+            notes = [("dropped", dropped), (f"boot {node.boot}", offsets)]
             for (name, garbled), whole in zip(notes, NOTES_SEED.decode().split("\n"), strict=True):
                 row = (name, garbled, zlib.crc32(f"{name}={whole}".encode()))
                 database.execute("INSERT OR REPLACE INTO notes VALUES (?, CAST(? AS TEXT), ?)", row)

@@ -17,7 +17,7 @@ from asconlink_common.protocol.status import decode_status, encode_status
 from asconlink_common.protocol.topics import Route
 from asconlink_common.readings import check
 from asconlink_common.times import INSTANTS
-from asconlink_deploy.lab import Metrics
+from asconlink_deploy.lab.local import Metrics
 from asconlink_gateway.export.formats import FORMATS
 from asconlink_gateway.keys.key import NodeKey
 from asconlink_gateway.link.admission import Admission, Opened, RejectedFrame

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from asconlink_common.errors import BadInput
-from asconlink_deploy.enrolment import enroll
+from asconlink_deploy.site.enrolment import enroll
 from asconlink_gateway.store.errors import StoreError
 from support import numbers
 from support.world import World, location, numbered, weather

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from asconlink_deploy.enrolment import enroll
+from asconlink_deploy.site.enrolment import enroll
 from support import asconlink, exported, node_status, numbers, refusal, said, stored, wait_for
 from support.world import numbered
 

@@ -5,8 +5,8 @@ from contextlib import closing
 
 import pytest
 
-from asconlink_deploy.enrolment import enroll
-from asconlink_deploy.wiretap import Wiretap
+from asconlink_deploy.lab.wiretap import Wiretap
+from asconlink_deploy.site.enrolment import enroll
 from support import exported, wait_for
 
 COUNT = 30

@@ -14,7 +14,7 @@ from asconlink_common.address import free_loopback_address
 from asconlink_common.protocol.records import content_id
 from asconlink_common.readings import Reading
 from asconlink_common.times import parse_instant
-from asconlink_deploy.enrolment import enroll
+from asconlink_deploy.site.enrolment import enroll
 from asconlink_node.sources.registry import open_source
 from asconlink_node.sources.spec import parse_spec
 from support import asconlink, exported, numbered_file, said, stored, wait_for

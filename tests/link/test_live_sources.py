@@ -5,7 +5,7 @@ import pytest
 from asconlink_common.address import free_loopback_address
 from asconlink_common.clock import Clock
 from asconlink_common.times import parse_instant
-from asconlink_deploy.enrolment import enroll
+from asconlink_deploy.site.enrolment import enroll
 from asconlink_node.sampling import supervisor
 from asconlink_node.sampling.supervisor import Supervisor
 from asconlink_node.sources.source import Sample

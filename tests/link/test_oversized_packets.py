@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from asconlink_common.mqtt import new_client
-from asconlink_deploy.enrolment import enroll
+from asconlink_common.mqtt.dial import new_client
+from asconlink_deploy.site.enrolment import enroll
 from support import asconlink, said, stored, wait_for
 
 

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from asconlink_deploy.enrolment import enroll
+from asconlink_deploy.site.enrolment import enroll
 from support import exported, numbered_file, numbers, refusal, said, stored, wait_for
 
 

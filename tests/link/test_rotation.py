@@ -6,7 +6,7 @@ import pytest
 
 from asconlink_common.bundle import Bundle
 from asconlink_common.errors import BadInput
-from asconlink_deploy.enrolment import enroll, revoke, rotate, set_suite
+from asconlink_deploy.site.enrolment import enroll, revoke, rotate, set_suite
 from asconlink_node.link import secret
 from support import numbers
 from support.world import numbered, weather

@@ -3,7 +3,7 @@
 import pytest
 
 from asconlink_common.ciphers import SUITES, UNPROTECTED_SUITE
-from asconlink_deploy.enrolment import set_suite
+from asconlink_deploy.site.enrolment import set_suite
 from support import asconlink, exported, numbered_file, numbers
 from support.world import numbered
 

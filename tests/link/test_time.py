@@ -14,7 +14,7 @@ def dated(world):
 
 
 def about(instant, older_by=0):
-    """A tie is late by the WELCOME's way, which is one tick here."""
+    """A clock offset is late by the WELCOME's way, which is one tick here."""
     return pytest.approx(instant - older_by - 50, abs=2)
 
 
@@ -35,7 +35,7 @@ def test_a_backlog_keeps_its_times_whatever_the_wall_clock_does(world, error):
     assert dated(world) == [("gateway", about(instant)) for instant in sampled]
 
 
-def test_a_tie_outlives_the_power_cut_that_ends_its_boot(world):
+def test_an_offset_outlives_the_power_cut_that_ends_its_boot(world):
     node = world.add_node()
     world.run(1)
     world.cut()
@@ -167,7 +167,7 @@ def test_a_gateway_that_jumps_ahead_loses_to_an_offset_that_the_node_s_own_clock
     assert "ahead, so readings are not dated by it" in caplog.text
 
 
-def test_a_slow_handshake_replaces_no_tie(world):
+def test_a_slow_handshake_replaces_no_offset(world):
     node = world.add_node()
     world.run(1)
     first = node.core.client.session

@@ -6,7 +6,7 @@ import click
 import pytest
 
 from asconlink import cli
-from asconlink_deploy.enrolment import enroll
+from asconlink_deploy.site.enrolment import enroll
 from support import ROOT, asconlink, json_lines, numbered_file, refusal
 
 

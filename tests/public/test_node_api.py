@@ -10,7 +10,7 @@ import pytest
 
 import asconlink
 from asconlink import Node
-from asconlink_deploy.enrolment import enroll
+from asconlink_deploy.site.enrolment import enroll
 from support import ROOT, exported, node_status, numbers, wait_for
 
 

@@ -13,7 +13,7 @@ from unittest import mock
 from asconlink_common.bundle import Bundle
 from asconlink_common.protocol import limits
 from asconlink_common.readings import Reading
-from asconlink_deploy import enrolment
+from asconlink_deploy.site import enrolment
 from simulation.disk import Disk, PowerCut
 from simulation.invariants import Invariants, number_of
 from support.world import EPOCH, Node, World, numbered

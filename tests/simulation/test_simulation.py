@@ -133,7 +133,7 @@ def flush_the_outbox_late(patch):
     patch.setattr(Outbox, "add", lambda self, entry, sampled_at: real(self, entry, sampled_at + 20))
 
 
-def tie_the_clock_to_the_middle_of_the_handshake(patch):
+def take_the_offset_from_the_middle_of_the_handshake(patch):
     real = NodeClock.hear_gateway
 
     def hear_gateway(self, time, took, now):
@@ -211,7 +211,7 @@ def wait_for_the_card_to_be_readable(patch):
         (seal_without_end, {"sealing stops"}),
         (count_record_ids_from_the_outbox, {"restored cards deliver", "readings are stored exactly once", NO_DELIVERY}),
         (flush_the_outbox_late, {"readings are stored exactly once", "restored cards deliver"}),
-        (tie_the_clock_to_the_middle_of_the_handshake, {"no reading looks newer"}),
+        (take_the_offset_from_the_middle_of_the_handshake, {"no reading looks newer"}),
         (keep_every_session, {"sessions are bounded"}),
         (look_at_the_keystore_rarely, {"revocation holds"}),
         (let_a_hello_mark_its_node_alive, {"an old capture adds nothing"}),

@@ -51,9 +51,9 @@ def stored(lab, **labels):
     return lab.metrics().total("asconlink_readings_total", outcome="stored", **labels)
 
 
-def wait_for(condition, patience=60):
-    """Return the first true value. The patience only keeps a broken build from hanging."""
-    deadline = time.monotonic() + patience
+def wait_for(condition, timeout=60):
+    """Return the first true value. The timeout only keeps a broken build from hanging."""
+    deadline = time.monotonic() + timeout
     while not (value := condition()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)

@@ -10,8 +10,8 @@ from asconlink_common.address import Address
 from asconlink_common.bundle import Bundle
 from asconlink_common.protocol.topics import hint_topic
 from asconlink_common.readings import Reading
-from asconlink_deploy.enrolment import enroll
-from asconlink_deploy.sites import create_site
+from asconlink_deploy.site.creation import create_site
+from asconlink_deploy.site.enrolment import enroll
 from asconlink_gateway.link.assignment import assignment_for
 from asconlink_gateway.link.server import Server
 from asconlink_gateway.monitoring.metrics import scrape

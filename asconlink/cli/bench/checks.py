@@ -9,7 +9,8 @@ import click
 from asconlink.cli._shared import DURATION, PATH
 from asconlink.cli.bench import options
 from asconlink.cli.bench.options import Command, count
-from asconlink_bench import cipher, results
+from asconlink_bench.experiments import cipher
+from asconlink_bench.results import record_file
 from asconlink_common.ciphers import DEFAULT_SUITE, SUITES, UNPROTECTED_SUITE
 
 COMMANDS: list[click.Command] = []
@@ -28,11 +29,11 @@ def _run(experiment: Any, name: str, settings: dict[str, Any], as_json: bool, ou
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)
     if out:
-        results.claim_folder(out)
-    record = results.new_record(name, settings)
+        record_file.claim_folder(out)
+    record = record_file.new_record(name, settings)
     record |= experiment.measure(**settings)
     if out:
-        results.save(record, out)
+        record_file.save(record, out)
     options.show(record, experiment.describe, as_json)
 
 
@@ -69,7 +70,7 @@ def _cipher(as_json: bool, out: Path | None, **settings: Any) -> None:
 @_SUITE
 def _gateway(as_json: bool, out: Path | None, **settings: Any) -> None:
     """Measure a gateway's CPU and round trip beside bare paho, overload it, and give it a large fleet."""
-    from asconlink_bench import gateway
+    from asconlink_bench.experiments import gateway
 
     _run(gateway, "gateway", settings, as_json, out)
 
@@ -82,7 +83,7 @@ def _gateway(as_json: bool, out: Path | None, **settings: Any) -> None:
 @_SEED
 def _faults(as_json: bool, out: Path | None, **settings: Any) -> None:
     """Kill nodes, broker and gateway at random, and count what is lost or stored twice."""
-    from asconlink_bench import faults
+    from asconlink_bench.experiments import faults
 
     _run(faults, "faults", settings, as_json, out)
 
@@ -93,7 +94,7 @@ def _faults(as_json: bool, out: Path | None, **settings: Any) -> None:
 @_SEED
 def _spoof(as_json: bool, out: Path | None, **settings: Any) -> None:
     """Play a hostile broker against a site of its own, beside plain MQTT."""
-    from asconlink_bench import spoof
+    from asconlink_bench.experiments import spoof
 
     _run(spoof, "spoof", settings, as_json, out)
 
@@ -106,7 +107,7 @@ def _spoof(as_json: bool, out: Path | None, **settings: Any) -> None:
 @_SUITE
 def _footprint(as_json: bool, out: Path | None, **settings: Any) -> None:
     """Measure an agent's memory, CPU and writes, a day offline, and how files scale."""
-    from asconlink_bench import footprint
+    from asconlink_bench.experiments import footprint
 
     _run(footprint, "footprint", settings, as_json, out)
 
@@ -118,7 +119,7 @@ def _footprint(as_json: bool, out: Path | None, **settings: Any) -> None:
 @_SUITE
 def _failover(as_json: bool, out: Path | None, **settings: Any) -> None:
     """Kill one of two gateways under load, crash their PostgreSQL, and count what is lost or stored twice."""
-    from asconlink_bench import failover
+    from asconlink_bench.experiments import failover
 
     _run(failover, "failover", settings, as_json, out)
 
@@ -128,6 +129,6 @@ def _failover(as_json: bool, out: Path | None, **settings: Any) -> None:
 @count("--readings", 10_000_000, "In the store. They take 200 bytes each in the folder for temporary files.")
 def _dashboard(as_json: bool, out: Path | None, **settings: Any) -> None:
     """Fill a store, and time the data of each of the dashboard's pages."""
-    from asconlink_bench import dashboard
+    from asconlink_bench.experiments import dashboard
 
     _run(dashboard, "dashboard", settings, as_json, out)

@@ -28,7 +28,7 @@ def _pace(duration: str, rate: int, text: str) -> Callable[[Command], Command]:
 
 
 def _parse_suites(text: str) -> list[str]:
-    from asconlink_deploy.enrolment import check_suite
+    from asconlink_deploy.site.enrolment import check_suite
 
     suites = list(SUITES) if text == "all" else [name.strip() for name in text.split(",")]
     for suite in suites:
@@ -68,7 +68,7 @@ def _nodes(function: Command) -> Command:
 def _roundtrip(as_json: bool, out: Path | None, **given: Any) -> None:
     """Send probes of each suite and size on a fixed schedule, and time encryption, decryption and the round trip."""
     _until_measuring()
-    from asconlink_bench import roundtrip
+    from asconlink_bench.experiments import roundtrip
 
     folder = out or options.new_folder("roundtrip")
     _finish(roundtrip.run(folder, _settings(given), stop_signal), roundtrip.describe, as_json, folder)
@@ -84,13 +84,13 @@ def _roundtrip(as_json: bool, out: Path | None, **given: Any) -> None:
 def _soak(as_json: bool, out: Path | None, resume: Path | None, **given: Any) -> None:
     """Run a node for each suite at once, and record latency and what nodes, gateway and broker use."""
     _until_measuring()
-    from asconlink_bench.soak import conductor
-    from asconlink_bench.soak.wording import describe
+    from asconlink_bench.experiments.soak import supervisor
+    from asconlink_bench.experiments.soak.wording import describe
 
     if resume and any(map(_was_given, [*given, "out"])):
         raise BadInput("--resume takes the settings that the run began with", "leave out the other options")
     folder = resume or out or options.new_folder("soak")
-    record = conductor.resume(folder, stop_signal) if resume else conductor.run(folder, _settings(given), stop_signal)
+    record = supervisor.resume(folder, stop_signal) if resume else supervisor.run(folder, _settings(given), stop_signal)
     _finish(record, describe, as_json, folder)
 
 
@@ -105,8 +105,8 @@ def _soak(as_json: bool, out: Path | None, resume: Path | None, **given: Any) ->
 def _serve(as_json: bool, out: Path | None, **given: Any) -> None:
     """Start the broker and the gateway of SITE, and record them while other machines run roundtrip or soak."""
     _until_measuring()
-    from asconlink_bench import serve
-    from asconlink_bench.soak.wording import describe
+    from asconlink_bench.experiments import serve
+    from asconlink_bench.experiments.soak.wording import describe
 
     folder = out or options.new_folder("serve")
     _finish(serve.run(folder, _plain(given), stop_signal), describe, as_json, folder)

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 from typing import Any
 
+from asconlink_bench.experiments.roundtrip import summary
+from asconlink_bench.experiments.soak import wording
 from asconlink_bench.report import avery
 from asconlink_bench.report.chart import Chart
 from asconlink_bench.report.subjects import Subject, blaming
-from asconlink_bench.roundtrip import summary
-from asconlink_bench.soak import wording
-from asconlink_bench.targets import MIB
+from asconlink_bench.results.targets import MIB
 
 _CHECKS = ("cipher", "gateway", "dashboard", "failover", "faults", "spoof", "footprint")
 _STATES = {

@@ -9,13 +9,14 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from asconlink_bench import results, roundtrip, samples
-from asconlink_bench.estimates import Histogram
+from asconlink_bench.experiments import roundtrip
+from asconlink_bench.experiments.soak.verdict import conclude, holds_readings_of
+from asconlink_bench.harness.testbed import labels
 from asconlink_bench.report.curves import Curves, Line
-from asconlink_bench.rig import labels
-from asconlink_bench.runs import Run
-from asconlink_bench.samples import Board, Delivery, Probe, Usage
-from asconlink_bench.soak.verdict import conclude, holds_readings_of
+from asconlink_bench.results import record_file, samples
+from asconlink_bench.results.estimates import Histogram
+from asconlink_bench.results.runs import Run
+from asconlink_bench.results.samples import Board, Delivery, Probe, Usage
 from asconlink_common.errors import BadInput, Failure
 from asconlink_common.times import parse_instant
 from asconlink_gateway.export.formats import FORMATS
@@ -205,7 +206,7 @@ def load(folders: Sequence[Path]) -> list[Subject]:
 
 def _is_site(folder: Path) -> bool:
     site = Site(folder)
-    return (site.store_file.exists() or site.settings_file.exists()) and not (folder / results.RESULT_FILE).exists()
+    return (site.store_file.exists() or site.settings_file.exists()) and not (folder / record_file.RESULT_FILE).exists()
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from asconlink_bench.report.chart import Chart, Scale, style
 from asconlink_bench.report.curves import Line, Trace
 from asconlink_bench.report.subjects import Subject
-from asconlink_bench.targets import MIB
+from asconlink_bench.results.targets import MIB
 
 _MOST_NAMED_LINES = 9
 

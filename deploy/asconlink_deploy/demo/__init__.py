@@ -18,10 +18,10 @@ from asconlink_common.errors import BadInput, Failure
 from asconlink_deploy.demo.cast import Role, cast
 from asconlink_deploy.demo.tampering import tamper
 from asconlink_deploy.demo.view import View
-from asconlink_deploy.enrolment import check_suite, enroll
-from asconlink_deploy.lab import Lab
-from asconlink_deploy.sites import create_site
-from asconlink_deploy.wiretap import Wiretap
+from asconlink_deploy.lab.local import Lab
+from asconlink_deploy.lab.wiretap import Wiretap
+from asconlink_deploy.site.creation import create_site
+from asconlink_deploy.site.enrolment import check_suite, enroll
 
 log = logging.getLogger(__name__)
 

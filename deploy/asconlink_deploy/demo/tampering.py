@@ -6,8 +6,8 @@ from collections import Counter
 from asconlink_common.errors import Failure
 from asconlink_common.protocol.frames import DATA, DATA_HEADER_SIZE
 from asconlink_common.protocol.outcomes import Outcome
-from asconlink_deploy.lab import Lab
-from asconlink_deploy.wiretap import Wiretap
+from asconlink_deploy.lab.local import Lab
+from asconlink_deploy.lab.wiretap import Wiretap
 
 _FRAMES_PER_TRICK = 5
 

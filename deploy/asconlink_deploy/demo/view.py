@@ -6,8 +6,8 @@ from collections import Counter, defaultdict, deque
 from typing import Any
 
 from asconlink_common.protocol.frames import DATA, DATA_HEADER_SIZE
-from asconlink_deploy.lab import Lab, Metrics
-from asconlink_deploy.wiretap import Wiretap
+from asconlink_deploy.lab.local import Lab, Metrics
+from asconlink_deploy.lab.wiretap import Wiretap
 from asconlink_gateway.store.opening import storage_of
 
 _FIGURES_INTERVAL = 3

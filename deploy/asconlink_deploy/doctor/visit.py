@@ -14,15 +14,15 @@ from paho.mqtt.client import MQTTv5, MQTTv311
 from paho.mqtt.enums import MQTTErrorCode
 from paho.mqtt.reasoncodes import ReasonCode
 
-from asconlink_common import tls
 from asconlink_common.address import Address
-from asconlink_common.errors import Failure, reason
+from asconlink_common.errors import Failure
 from asconlink_common.login import Login
-from asconlink_common.mqtt import is_login_refusal, new_client
+from asconlink_common.mqtt.dial import LoginRefused, Unreachable, connect, new_client, refusal
 from asconlink_common.protocol.limits import MAX_FRAME
 from asconlink_deploy.doctor.findings import Caution
 
-_PATIENCE = 4.0
+_TIMEOUT = 4.0
+_LOGIN_HINT = "give the broker the site's current passwords file; a revoked or replaced node needs its new bundle"
 
 
 class Visit:
@@ -38,31 +38,23 @@ class Visit:
 
     def reach(self) -> str:
         try:
-            socket.create_connection(self._address, _PATIENCE).close()
+            socket.create_connection(self._address, _TIMEOUT).close()
         except OSError as error:
-            hints = {
-                socket.gaierror: "check the host name and DNS",
-                ConnectionRefusedError: "start asconlink broker on that host, and check its port and listener",
-            }
-            hint = hints.get(type(error), "check the address, the network and any firewall")
-            raise Failure(f"no route to the broker: cannot connect to {self._address}: {reason(error)}", hint) from None
+            raise Unreachable(self._address, error) from None
         return f"reached {self._address}"
 
     def log_in(self) -> str:
-        code = self._connect()
-        if code is None or (code.is_failure and not is_login_refusal(code)):
-            self._client = new_client(self._login, MQTTv311)
-            code = self._connect()
-        if code is None:
-            hint = "check the port" + ("" if self._login.ca else ", and whether it wants TLS")
-            raise Failure(f"what listens on {self._address} does not answer in MQTT", hint)
-        if is_login_refusal(code):
-            raise Failure(
-                f"the broker refused the login {self._login.username!r}: the user name or password is wrong",
-                "give the broker the site's current passwords file; a revoked or replaced node needs its new bundle",
-            )
-        if code.is_failure:
-            raise Failure(f"the broker refused the connection: {code}")
+        for protocol in (MQTTv5, MQTTv311):
+            self._client = new_client(self._login, protocol)
+            if (code := self._connect()) is None:
+                hint = "check the port" + ("" if self._login.ca else ", and whether it wants TLS")
+                failure: Failure | None = Failure(f"what listens on {self._address} does not answer in MQTT", hint)
+            else:
+                failure = refusal(code, self._address, self._login, _LOGIN_HINT)
+            if failure is None or isinstance(failure, LoginRefused):
+                break
+        if failure:
+            raise failure
         return f"accepted as {self._login.username}" + (", over TLS" if self._login.ca else "")
 
     def exchange(self, hears_on: str, sends_on: str, payload: bytes) -> str:
@@ -80,7 +72,7 @@ class Visit:
 
     def payloads(self) -> Iterator[bytes]:
         """What arrives, until nothing has for a while."""
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + _TIMEOUT
         while self._wait(lambda: self._payloads, deadline):
             yield self._payloads.pop(0)
 
@@ -92,10 +84,8 @@ class Visit:
             bytes(message.payload[: MAX_FRAME + 1])
         )
         try:
-            client.connect(*self._address)
-        except OSError as error:
-            if self._login.ca and (trouble := tls.explain(error, self._address)):
-                raise trouble from None
+            connect(client, self._address, self._login)
+        except Unreachable:
             return None
         return self._answer()
 
@@ -103,7 +93,7 @@ class Visit:
         self._codes.append(code)
 
     def _answer(self) -> ReasonCode | None:
-        return self._codes.pop(0) if self._wait(lambda: self._codes, time.monotonic() + _PATIENCE) else None
+        return self._codes.pop(0) if self._wait(lambda: self._codes, time.monotonic() + _TIMEOUT) else None
 
     def _wait(self, arrived: Callable[[], object], deadline: float) -> bool:
         with suppress(Exception):  # the broker is untrusted, and paho lets some errors of its parser through

@@ -15,13 +15,13 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from asconlink_common import tls
 from asconlink_common.address import Address
-from asconlink_common.errors import Failure, reason
+from asconlink_common.errors import Failure
 from asconlink_common.login import Login
-from asconlink_common.mqtt import LoginRefused, is_login_refusal, new_client
+from asconlink_common.mqtt.dial import LoginRefused, connect, in_brief, new_client, refusal
 
 log = logging.getLogger(__name__)
 
-_PATIENCE = 30
+_TIMEOUT = 30
 _KEEPALIVE = 30
 _MOST_QUEUED = 200
 _MOST_HEARD = 100_000
@@ -51,7 +51,7 @@ class Outlet:
         self.retains = True
         self.delivered = 0  # of the last `send`: the broker has taken this many, counted from the first
         self._denied: Denied | None = None
-        self._unacknowledged: dict[int, tuple[int, str]] = {}  # by packet id: the place in its `send`, and the topic
+        self._unacknowledged: dict[int, tuple[int, str]] = {}  # by packet id: its number in its `send`, and the topic
         self._heard: dict[str, Message] = {}
         limits = self._log_in()
         self._window = min(getattr(limits, "ReceiveMaximum", _MOST_QUEUED), _MOST_QUEUED)
@@ -76,7 +76,7 @@ class Outlet:
                 sent += 1
             self._wait(lambda: not self._unacknowledged)
         finally:
-            self.delivered = min((place for place, _ in self._unacknowledged.values()), default=sent)
+            self.delivered = min((number for number, _ in self._unacknowledged.values()), default=sent)
 
     def subscribe(self, topics: Sequence[str]) -> None:
         self._client.subscribe([(topic, 0) for topic in topics])
@@ -107,14 +107,14 @@ class Outlet:
             code, limits = self._connect(MQTTv5, keepalive)  # before 2.2, paho does not take it up by itself
         if code is None:
             raise Outage("it hangs up without an answer")
-        if is_login_refusal(code):
-            hint = "check --username and --password-file"
-            raise LoginRefused(f"the broker at {self._broker} refused the login", hint)
+        refused = refusal(code, self._broker, self._login, "check --username and --password-file")
+        if isinstance(refused, LoginRefused):
+            raise refused
         if code == "QoS not supported" or getattr(limits, "MaximumQoS", 1) == 0:
             hint = "allow QoS 1 there, and start again; nothing is lost"
             raise Denied(f"the broker at {self._broker} allows only QoS 0, which acknowledges nothing", hint)
-        if code.is_failure:
-            raise Outage(f"it refused the connection: {code}")
+        if refused:
+            raise Outage(refused)
         return limits
 
     def _stop_retaining(self) -> None:
@@ -124,20 +124,20 @@ class Outlet:
     def _connect(
         self, protocol: MQTTProtocolVersion, keepalive: int = _KEEPALIVE
     ) -> tuple[ReasonCode | None, Properties | None]:
-        greetings: list[tuple[ReasonCode | None, Properties | None]] = []
+        connacks: list[tuple[ReasonCode | None, Properties | None]] = []
         self._client = client = new_client(self._login, protocol, _CLIENT_ID)
         client.will_set(self._will.topic, self._will.payload, 1, self._will.retain and self.retains)
-        client.on_connect = lambda _client, _data, _flags, code, limits: greetings.append((code, limits))
+        client.on_connect = lambda _client, _data, _flags, code, limits: connacks.append((code, limits))
         client.on_publish, client.on_message = self._acknowledged, self._received
         try:
-            client.connect(*self._broker, keepalive=keepalive)
-        except OSError as error:
-            if isinstance(trouble := tls.explain(error, self._broker) if self._login.ca else None, tls.Untrusted):
-                raise trouble from None
-            raise Outage(trouble or reason(error)) from None
+            connect(client, self._broker, self._login, keepalive)
+        except tls.Untrusted:
+            raise
+        except Failure as failure:
+            raise Outage(in_brief(failure)) from None
         with suppress(Outage):
-            self._wait(lambda: bool(greetings))
-        return next(iter(greetings), (None, None))
+            self._wait(lambda: bool(connacks))
+        return next(iter(connacks), (None, None))
 
     def _check_size(self, message: Message) -> None:
         # The topic's length, the packet id and the empty properties take 5 bytes, and the fixed header 2 or more.
@@ -178,7 +178,7 @@ class Outlet:
             raise Outage("the connection was lost")
 
     def _wait(self, done: Callable[[], bool]) -> None:
-        deadline, left = time.monotonic() + _PATIENCE, len(self._unacknowledged)
+        deadline, left = time.monotonic() + _TIMEOUT, len(self._unacknowledged)
         while not done():
             try:
                 self._turn(0.1)
@@ -186,6 +186,6 @@ class Outlet:
                 if not done():
                     raise
             if len(self._unacknowledged) < left:
-                deadline, left = time.monotonic() + _PATIENCE, len(self._unacknowledged)
+                deadline, left = time.monotonic() + _TIMEOUT, len(self._unacknowledged)
             elif not done() and (time.monotonic() > deadline or self._stop.is_set()):
                 raise Outage("it does not answer")

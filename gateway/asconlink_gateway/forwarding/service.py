@@ -14,7 +14,7 @@ from paho.mqtt.client import topic_matches_sub
 from asconlink_common.clock import Clock
 from asconlink_common.errors import Failure
 from asconlink_common.login import Login
-from asconlink_common.mqtt import LoginRefused
+from asconlink_common.mqtt.dial import LoginRefused
 from asconlink_common.throttle import Throttle
 from asconlink_common.times import parse_instant
 from asconlink_common.tls import Untrusted, read_ca
@@ -34,15 +34,15 @@ from asconlink_gateway.store.reader import StoreReader
 log = logging.getLogger(__name__)
 
 _BATCH = 500
-_NAP, _RETRY, _AVAILABILITY_INTERVAL = 0.5, 2, 5
+_POLL_INTERVAL, _RETRY, _AVAILABILITY_INTERVAL = 0.5, 2, 5
 # A cursor that is saved late costs only repeats after a crash.
 _SAVE_INTERVAL = 5
-_ECHO_PATIENCE = 2
+_ECHO_TIMEOUT = 2
 
 
 def run_forwarding(site: Site, settings: ForwardSettings, stop: threading.Event) -> None:
     login = Login(settings.username, settings.password, settings.ca and read_ca(settings.ca, site.folder))
-    will, trouble, has_worked = _status(settings, "offline"), "", False
+    will, problem, has_worked = _status(settings, "offline"), "", False
     cursor_file = (settings.cursor or _default_cursor_file(site, settings)).resolve()
     with ExitStack() as resources:
         resources.enter_context(owning(cursor_file))
@@ -53,15 +53,15 @@ def run_forwarding(site: Site, settings: ForwardSettings, stop: threading.Event)
                 with closing(Outlet(settings.broker, login, will, stop)) as outlet:
                     forwarder.begin(outlet)
                     log.info("forwarding to %s under %s/", settings.broker, settings.prefix)
-                    trouble, has_worked = "", True
+                    problem, has_worked = "", True
                     while not stop.is_set():
                         if not forwarder.step(outlet):
-                            outlet.idle(_NAP)
+                            outlet.idle(_POLL_INTERVAL)
             except (Outage, Failure) as error:
                 if isinstance(error, Denied) or (isinstance(error, LoginRefused | Untrusted) and not has_worked):
                     raise
-                if str(error) != trouble and not stop.is_set():
-                    log.warning("forwarding to %s waits: %s; nothing is lost", settings.broker, trouble := str(error))
+                if str(error) != problem and not stop.is_set():
+                    log.warning("forwarding to %s waits: %s; nothing is lost", settings.broker, problem := str(error))
                 stop.wait(_RETRY)
 
 
@@ -165,7 +165,7 @@ class _Forwarder:
         status, states = _status(self._settings, "online"), self._home_assistant.state_filter
         outlet.subscribe([states, status.topic])
         outlet.send([status])  # it comes back after them, unless the ACL forbids reading
-        heard, deadline = dict[str, Message](), self._clock.now() + _ECHO_PATIENCE
+        heard, deadline = dict[str, Message](), self._clock.now() + _ECHO_TIMEOUT
         while heard.get(status.topic) != (status.topic, "online", False) and self._clock.now() < deadline:
             outlet.idle(0.05)
             heard |= {message.topic: message for message in outlet.heard()}

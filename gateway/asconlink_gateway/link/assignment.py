@@ -6,7 +6,7 @@ A site's only gateway serves every node. Gateways that share a site in PostgreSQ
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Protocol
 
-from asconlink_common.mqtt import Connection
+from asconlink_common.mqtt.connection import Connection
 from asconlink_common.protocol.frames import HINT
 from asconlink_common.protocol.topics import GATEWAY, Route, hint_topic
 from asconlink_gateway.keys.key import NodeKey

@@ -19,17 +19,17 @@ _THREADS = _MOST_STREAMS + 2
 
 
 def serve(
-    listener: socket.socket, scrape: Callable[[], Iterable[bytes]], trouble: Callable[[], str]
+    listener: socket.socket, scrape: Callable[[], Iterable[bytes]], problem: Callable[[], str]
 ) -> AbstractContextManager[None]:
-    """`trouble` says why the gateway is unhealthy, or is empty."""
-    return serving(_Endpoints(scrape, trouble), listener, _THREADS)
+    """`problem` says why the gateway is unhealthy, or is empty."""
+    return serving(_Endpoints(scrape, problem), listener, _THREADS)
 
 
 class _Endpoints:
     """A WSGI application. No answer states its length, so each is chunked for HTTP/1.1, and ends its connection."""
 
-    def __init__(self, scrape: Callable[[], Iterable[bytes]], trouble: Callable[[], str]) -> None:
-        self._scrape, self._trouble = scrape, trouble
+    def __init__(self, scrape: Callable[[], Iterable[bytes]], problem: Callable[[], str]) -> None:
+        self._scrape, self._error = scrape, problem
         # Scrapes take turns to compute, since each thread that does so slows the gateway's loop.
         self._turn = threading.Lock()
         self._streams = 0
@@ -39,7 +39,7 @@ class _Endpoints:
         if method not in ("GET", "HEAD"):
             return _line(respond, HTTPStatus.NOT_IMPLEMENTED, "only GET and HEAD are served")
         if path == "/healthz":
-            why = self._trouble()
+            why = self._error()
             return _line(respond, HTTPStatus.SERVICE_UNAVAILABLE if why else HTTPStatus.OK, why or "ok")
         if path != "/metrics":
             return _line(respond, HTTPStatus.NOT_FOUND, "asconlink gateway: see /metrics and /healthz")

@@ -14,7 +14,7 @@ from asconlink_gateway.store.opening import storage_of
 from asconlink_gateway.store.reader import StoreReader
 
 # The gateway writes a heartbeat every 2 s.
-_HEARTBEAT_PATIENCE_MS = 6_000
+_HEARTBEAT_TIMEOUT_MS = 6_000
 _MISSED_STATUSES, _SLACK_MS = 3, 3_000
 
 
@@ -51,7 +51,7 @@ def stored_nodes(store: StoreReader, utc: int) -> list[dict[str, Any]]:
 
 
 def is_storing(heartbeat: int | None, utc: int) -> bool:
-    return heartbeat is not None and abs(utc - heartbeat) < _HEARTBEAT_PATIENCE_MS
+    return heartbeat is not None and abs(utc - heartbeat) < _HEARTBEAT_TIMEOUT_MS
 
 
 def _node(name: str, key: Enrolment, health: NodeHealth, quarantined: int, utc: int) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from asconlink_common.errors import missing_extra
+from asconlink_common.errors import Failure, missing_extra
 from asconlink_gateway.site import Site
 from asconlink_gateway.store.interface import Storage
 from asconlink_gateway.store.sqlite.storage import SqliteStorage
@@ -23,5 +23,9 @@ def postgres_storage(address: str) -> Storage:
 def needing_postgres() -> Iterator[None]:
     try:
         yield
-    except ImportError as error:
+    except ModuleNotFoundError as error:
         raise missing_extra("postgres", "a site in PostgreSQL", error) from None
+    except ImportError:  # psycopg is there without its binary part, as on 32-bit ARM
+        raise Failure(
+            "a site in PostgreSQL needs PostgreSQL's client library, libpq", "run apt install libpq5"
+        ) from None

@@ -87,7 +87,7 @@ class SensorRunner(Runner):
 
     @property
     def state(self) -> str:
-        return "failing" if self._sensor.trouble else "running"
+        return "failing" if self._sensor.error else "running"
 
     def _run(self) -> None:
         sensor, delay = self._sensor, _FIRST_RETRY
@@ -97,7 +97,7 @@ class SensorRunner(Runner):
                     self.put(sample)
                     delay = _FIRST_RETRY
             except Exception as error:
-                sensor.trouble = str(error) if isinstance(error, Failure) else reason(error)
+                sensor.error = str(error) if isinstance(error, Failure) else reason(error)
                 sensor.gaps += 1
                 self._stop.wait(delay)
                 delay = min(2 * delay, _LAST_RETRY)

@@ -114,7 +114,7 @@ class Supervisor:
         for runner in self._runners.values():
             source, told = runner.source, self._told.get(runner, "")
             if isinstance(source, Sensor):
-                news = self._told[runner] = source.trouble
+                news = self._told[runner] = source.error
                 if news and not told:
                     log.warning("the source %s is failing, and is tried again: %s", source.name, news)
                 elif told and not news:

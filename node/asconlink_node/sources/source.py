@@ -61,10 +61,10 @@ class Stream(Source, ABC):
 
 
 class Sensor(Source, ABC):
-    """A device. `trouble` says what is wrong with it, and is empty while it works."""
+    """A device. `error` says what is wrong with it, and is empty while it works."""
 
     nature = "sensor"
-    trouble = ""
+    error = ""
     reading_interval = 1.0  # the pace at which `asconlink read` shows it
 
     @abstractmethod

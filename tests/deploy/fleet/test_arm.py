@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from asconlink_deploy.enrolment import enroll
+from asconlink_deploy.site.enrolment import enroll
 from deploy.fleet.systems import foreign_python
 from deploy.fleet.tools import EVERY_PLATFORM, run
 from support import exported, numbered_file, numbers

@@ -7,7 +7,7 @@ import pytest
 
 from asconlink_common.address import free_loopback_address
 from asconlink_common.version import VERSION
-from asconlink_deploy.enrolment import enroll, rotate
+from asconlink_deploy.site.enrolment import enroll, rotate
 from deploy.fleet.tools import run
 from support import ROOT, exported, node_status, numbered_file, numbers, said, wait_for
 

@@ -5,7 +5,7 @@ import socket
 import psutil
 import pytest
 
-from asconlink_deploy.enrolment import enroll
+from asconlink_deploy.site.enrolment import enroll
 from support import said, wait_for
 
 

@@ -182,7 +182,7 @@ def readings_arrive(compose):
 
 def every_service_is_healthy(compose):
     for service in set(LASTING) - {"grafana"}:
-        wait_for(partial(compose.is_healthy, service), patience=180)
+        wait_for(partial(compose.is_healthy, service), timeout=180)
     compose.inside("gateway", "asconlink", "doctor", "site")
 
 

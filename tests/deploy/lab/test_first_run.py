@@ -21,7 +21,7 @@ def volumes(tmp_path):
 
 
 def first_run(volumes, broker="127.0.0.1:1883", status=0):
-    command = [sys.executable, "-P", "-m", "asconlink_deploy.compose.first_run", broker]
+    command = [sys.executable, "-P", "-m", "asconlink_deploy.lab.first_run", broker]
     done = subprocess.run(command, cwd=volumes, capture_output=True, text=True)
     assert done.returncode == status, done.stderr
     (line,) = done.stderr.splitlines()

@@ -2,7 +2,7 @@ import pytest
 
 from asconlink_common.address import Address
 from asconlink_common.readings import Reading
-from asconlink_deploy.enrolment import enroll, revoke
+from asconlink_deploy.site.enrolment import enroll, revoke
 from asconlink_gateway.dashboard.server import create_app
 from asconlink_gateway.dashboard.settings import DashboardSettings
 from asconlink_gateway.store.opening import storage_of

@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from asconlink_common import children
-from asconlink_deploy.enrolment import enroll
+from asconlink_deploy.site.enrolment import enroll
 
 PAGES = ("overview", "fleet", "weather", "map", "security", "performance")
 # It may look up no name, so it reaches nothing but the test's own servers.
@@ -68,7 +68,7 @@ def test_a_running_demo_shows_charts_and_a_moving_marker(page):
         page.get_by_role("link", name="Map").click()
         expect(page.locator(".tag.good")).to_have_text("current")
     finally:
-        children.end(demo, patience=60)
+        children.end(demo, timeout=60)
     expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
     expect(page.locator(".leaflet-tooltip")).to_contain_text("last known")
     assert all(url.startswith((address, "data:")) for url in page.requests)

@@ -108,7 +108,7 @@ def test_a_garbled_row_is_dropped_alone(path):
         assert (ids(everything(outbox)), outbox.metadata.dropped, len(outbox)) == ([0, 2], 1, 2)
 
 
-def test_a_place_is_settled_whatever_was_queued_after_it(path):
+def test_a_row_id_is_settled_whatever_was_queued_after_it(path):
     with closing(filled(path, [entry(0), entry(1, location=True)])) as outbox:
         row_id = outbox.last_row_id
         outbox.acknowledge(outbox.lend_newest_location(), 0)

@@ -56,7 +56,7 @@ class PostgresDatabase:
     def __init__(self, address: str, schema: str, **settings: str) -> None:
         self._parts, self._settings = _DEFAULTS | _parse(address), {"search_path": schema, **settings}
         self._connection: psycopg.Connection[Any] | None = None
-        self._retry_at, self._trouble = 0.0, ""
+        self._retry_at, self._error = 0.0, ""
 
     def close(self) -> None:
         if self._connection:
@@ -96,16 +96,16 @@ class PostgresDatabase:
     @contextmanager
     def _connected(self) -> Iterator[psycopg.Connection[Any]]:
         if (self._connection is None or self._connection.closed) and time.monotonic() < self._retry_at:
-            raise StoreError(self._trouble)
+            raise StoreError(self._error)
         try:
             if self._connection is None or self._connection.closed:
                 self._connection = self._connect()
             yield self._connection
         except psycopg.Error as error:
             # The further lines may quote a row, and so a secret or a position.
-            self._trouble = error.diag.message_primary or str(error).partition("\n")[0]
+            self._error = error.diag.message_primary or str(error).partition("\n")[0]
             self._retry_at = time.monotonic() + _RETRY_PAUSE
-            raise StoreError(self._trouble) from None
+            raise StoreError(self._error) from None
 
     def _connect(self) -> psycopg.Connection[Any]:
         connection = psycopg.connect(autocommit=True, cursor_factory=psycopg.RawCursor, **self._parts)  # type: ignore[arg-type]

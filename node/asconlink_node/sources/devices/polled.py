@@ -26,7 +26,7 @@ Measure: TypeAlias = Callable[[], Values]
 
 _SYS = Path("/sys")
 # A DHT fails now and then as a matter of course.
-_MISSES_BEFORE_TROUBLE = 3
+_MISSES_BEFORE_ERROR = 3
 _HANG_SECONDS = 5.0
 # A thread that hangs in the kernel cannot be ended, so a device gets new ones ever more rarely, and only so many.
 _HANGING_THREADS = 16
@@ -54,7 +54,7 @@ class Polled(Sensor):
             yield from self.measure()
 
     def measure(self) -> Iterator[Sample]:
-        devices, troubles = self.devices(), []
+        devices, problems = self.devices(), []
         for label in sorted({*devices, *self._misses}):
             try:
                 values = self._within_the_deadline(label, devices[label]) if label in devices else _gone()
@@ -68,9 +68,9 @@ class Polled(Sensor):
                 self.gaps += 1
                 if self._warnings.allows(time.monotonic()):
                     log.warning("%s: a gap at %s: %s", self.name, label, faults[0])
-                if self._misses[label] >= _MISSES_BEFORE_TROUBLE or label not in devices or self._hanging.get(label):
-                    troubles.append(f"{label}: {faults[0]}")
-        self.trouble = "; ".join(troubles)
+                if self._misses[label] >= _MISSES_BEFORE_ERROR or label not in devices or self._hanging.get(label):
+                    problems.append(f"{label}: {faults[0]}")
+        self.error = "; ".join(problems)
 
     def _within_the_deadline(self, label: str, measure: Measure) -> Values:
         """An answer that comes later would be stale, and is thrown away."""

@@ -34,7 +34,7 @@ class Receiver(Sensor):
         return thinned(self.fixes(stop), interval, device=lambda sample: sample.reading.sensor)
 
     def heard(self) -> None:
-        self.trouble = ""
+        self.error = ""
         self.gaps += self._report.skipped
         self._report.skipped = 0
 

@@ -56,10 +56,10 @@ def test_no_fix_and_line_noise_are_gaps_and_never_a_position(tmp_path):
         source, samples = fixes(f"nmea:{port}", 6)
     assert {sample.fix_time // 1000 % 2 for sample in samples} == {0}
     assert source.gaps >= 3
-    assert source.trouble == ""
+    assert source.error == ""
 
 
-def test_the_baud_rate_is_found_or_else_named_as_the_trouble(tmp_path, monkeypatch):
+def test_the_baud_rate_is_found_or_else_named_in_the_error(tmp_path, monkeypatch):
     def say(second, line):
         return epoch(second) if termios.tcgetattr(line)[4] == termios.B38400 else "\xfe\x00\x98" * 9
 

@@ -66,7 +66,7 @@ def test_iio_gives_the_right_values(sysfs, chip, files, values):
     sysfs.iio(0, chip, files)
     source = sensor("iio", sysfs.root)
     assert measure(source) == {f"{chip}@1-0076": values}
-    assert (source.gaps, source.trouble) == (0, "")
+    assert (source.gaps, source.error) == (0, "")
 
 
 @pytest.mark.parametrize(
@@ -86,16 +86,16 @@ def test_a_failure_value_is_a_counted_gap(sysfs, chip, changes, left):
     assert source.gaps == 1
 
 
-def test_a_read_error_is_routine_at_first_and_trouble_after_three(sysfs):
+def test_a_read_error_is_routine_at_first_and_reported_after_three(sysfs):
     device = sysfs.iio(0, "dht11@4", {"in_temp_input": "21000"}, parent="platform/dht11@4")
     (device / "in_humidityrelative_input").symlink_to("/proc/self/mem")  # reading its start fails with EIO
-    source, troubles = sensor("iio", device), []
+    source, problems = sensor("iio", device), []
     for _ in range(3):
         assert measure(source) == {}
-        troubles.append(source.trouble)
-    assert (troubles, source.gaps) == (["", "", "dht11@4: Input/output error"], 3)
+        problems.append(source.error)
+    assert (problems, source.gaps) == (["", "", "dht11@4: Input/output error"], 3)
     sysfs.iio(0, "dht11@4", {"in_humidityrelative_input": "40000"}, parent="platform/dht11@4")
-    assert (measure(source), source.trouble) == ({"dht11@4": {"temperature_c": 21, "humidity_pct": 40}}, "")
+    assert (measure(source), source.error) == ({"dht11@4": {"temperature_c": 21, "humidity_pct": 40}}, "")
 
 
 def test_devices_are_kept_apart_across_renumbering_and_instruments_are_no_weather(sysfs):
@@ -106,9 +106,9 @@ def test_devices_are_kept_apart_across_renumbering_and_instruments_are_no_weathe
     expected = {"bme280@1-0076": ROOM_AIR, "bme280@1-0077": ROOM_AIR | {"temperature_c": 5}}
     assert measure(source) == expected
     sysfs.unplug(first)
-    assert (list(measure(source)), source.trouble) == (["bme280@1-0077"], "bme280@1-0076: it is unplugged")
+    assert (list(measure(source)), source.error) == (["bme280@1-0077"], "bme280@1-0076: it is unplugged")
     sysfs.iio(7, "bme280", BME280)
-    assert (measure(source), source.trouble) == (expected, "")
+    assert (measure(source), source.error) == (expected, "")
 
 
 def test_a_device_is_chosen_by_its_chip_or_id(sysfs, monkeypatch):
@@ -148,11 +148,11 @@ def test_a_device_that_hangs_stops_no_other_and_its_late_answer_is_not_used(sysf
     os.mkfifo(file)
     sysfs.w1("28-0002")
     source = sensor("w1", sysfs.root)
-    assert (list(measure(source)), source.trouble) == (["28-0002"], "28-0001: it hangs")
+    assert (list(measure(source)), source.error) == (["28-0002"], "28-0001: it hangs")
     file.write_text(stale)
     sysfs.w1("28-0001", 5000)
     found = wait_for(lambda: measure(source).get("28-0001"))
-    assert (found, source.trouble) == ({"temperature_c": 5}, "")
+    assert (found, source.error) == ({"temperature_c": 5}, "")
 
 
 def test_read_prints_a_sensor_with_its_calibration_or_says_what_is_missing(sysfs):

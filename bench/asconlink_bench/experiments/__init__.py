@@ -1,0 +1,1 @@
+"""One module or folder for each `asconlink bench` command that measures something."""

@@ -1,0 +1,131 @@
+"""The gateway's CPU for each reading while many nodes send as fast as they are acknowledged.
+
+Real nodes bring a processor each. So that one process can stand in for them, the frames are sealed
+beforehand and written straight to each node's socket, within a real node's window.
+"""
+
+import logging
+import selectors
+import statistics
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
+from itertools import cycle, islice
+from random import Random
+
+import psutil
+
+from asconlink_bench.experiments.gateway import bare
+from asconlink_bench.harness.prober import Prober
+from asconlink_bench.harness.processes import cpu_seconds
+from asconlink_bench.harness.scratch import add_plain_login, scratch_lab
+from asconlink_bench.harness.traffic import usual_readings
+from asconlink_common.bundle import Bundle
+from asconlink_common.clock import Clock
+from asconlink_common.errors import Failure
+from asconlink_common.protocol import messages
+from asconlink_common.protocol.limits import MAX_IN_FLIGHT
+from asconlink_common.protocol.records import encode_content, encode_record
+from asconlink_deploy.lab.local import Lab
+
+log = logging.getLogger(__name__)
+
+_ROUNDS = 5
+_FRAME_SIZE = 96
+_WINDOW = MAX_IN_FLIGHT - 1
+# A packed frame holds some 40 readings.
+_SINGLE_FRAMES_PER_PACKED = 10
+_TIMEOUT = 30
+
+
+def measure(nodes: int, frames: int, suite: str) -> dict[str, float]:
+    """The three contestants take turns, and each figure is the median of the rounds."""
+    log.info("%d nodes at full speed", nodes)
+    names, share = [f"pi-{number}" for number in range(nodes)], -(-frames // _ROUNDS // nodes)
+    with scratch_lab(names, suite) as lab, ExitStack() as resources:
+        login = add_plain_login(lab.site)
+        runners = [resources.enter_context(closing(_Runner(lab, name))) for name in names]
+        lab.connect(login, "plain/#").close()  # the broker knows the login now
+        rounds = []
+        for _ in range(_ROUNDS):
+            paho = bare.subscriber_cpu(lab.settings.broker, login, _FRAME_SIZE, share * nodes // 2)
+            figures = {"paho_cpu_seconds": paho}
+            for kind, count in (("single", share), ("packed", -(-share // _SINGLE_FRAMES_PER_PACKED))):
+                cpu, rate = _race(lab, runners, count, packed=kind == "packed")
+                figures |= {f"{kind}_cpu_seconds": cpu, f"{kind}_cpu_ratio": cpu / paho}
+                figures[f"{kind}_readings_a_second"] = round(rate)
+            rounds.append(figures)
+    return {key: statistics.median(figures[key] for figures in rounds) for key in rounds[0]}
+
+
+class _Runner:
+    def __init__(self, lab: Lab, name: str) -> None:
+        bundle, rng = Bundle.load(lab.site.bundle_file(name)), Random(name)
+        self.prober = Prober(bundle, bundle.secret, lab.settings.broker)
+        self.unacknowledged = 0
+        self._records = _records(rng)
+        self._packets: deque[bytes] = deque()
+        self.prober.send(messages.pack([messages.encode_probe(b"")], padded=False))  # or the session would lapse
+        lab.wait_until(lambda: bool(self.prober.answered(1)), "a probe's ack")
+
+    def close(self) -> None:
+        self.prober.close()
+
+    def prepare(self, frames: int, *, packed: bool) -> int:
+        """Return the number of readings."""
+        readings, self.unacknowledged = 0, frames
+        for _ in range(frames):
+            records = [next(self._records)]
+            while packed and sum(map(len, records)) + _FRAME_SIZE < messages.ROOM:
+                records.append(next(self._records))
+            frame = self.prober.session.seal(messages.pack(records, padded=True))
+            self._packets.append(_publish_packet(self.prober.up, frame))
+            readings += len(records)
+        return readings
+
+    def fill_window(self) -> None:
+        room = min(_WINDOW - (self.unacknowledged - len(self._packets)), len(self._packets))
+        if line := self.prober.connection.socket:
+            line.setblocking(True)
+            line.sendall(b"".join(self._packets.popleft() for _ in range(room)))
+            line.setblocking(False)
+
+
+def _race(lab: Lab, runners: Sequence[_Runner], frames: int, *, packed: bool) -> tuple[float, float]:
+    """Return the gateway's CPU seconds a reading, and the readings a second."""
+    readings = sum(runner.prepare(frames, packed=packed) for runner in runners)
+    gateway, stored = psutil.Process(lab.children["gateway"].process.pid), lab.stored()
+    with selectors.DefaultSelector() as selector:
+        cpu, began = cpu_seconds(gateway), time.monotonic()
+        for runner in runners:
+            assert runner.prober.connection.socket
+            selector.register(runner.prober.connection.socket, selectors.EVENT_READ, runner)
+            runner.fill_window()
+        while selector.get_map():
+            if not (ready := selector.select(_TIMEOUT)):
+                raise Failure(f"the gateway acknowledged nothing for {_TIMEOUT} s")
+            for key, _ in ready:
+                runner = key.data
+                runner.unacknowledged -= len(runner.prober.answered(0))
+                runner.fill_window()
+                if not runner.unacknowledged:
+                    selector.unregister(key.fileobj)
+        cpu, elapsed = cpu_seconds(gateway) - cpu, time.monotonic() - began
+    if (arrived := lab.stored() - stored) != readings:
+        raise Failure(f"{readings} readings were acknowledged, but {arrived} stored")
+    return cpu / readings, readings / elapsed
+
+
+def _records(rng: Random) -> Iterator[bytes]:
+    """Live readings, whose ids count up from a random start."""
+    contents, first, utc = map(encode_content, islice(usual_readings(rng), 100)), rng.getrandbits(63), Clock().utc()
+    for number, content in enumerate(cycle(contents)):
+        yield encode_record(first + number, utc, "gateway", content)
+
+
+def _publish_packet(topic: str, frame: bytes) -> bytes:
+    """MQTT 3.1.1 at QoS 0, for up to 16 KiB."""
+    body = len(topic).to_bytes(2) + topic.encode() + frame
+    high, low = divmod(len(body), 128)
+    return bytes([0x30, low | 0x80, high] if high else [0x30, low]) + body

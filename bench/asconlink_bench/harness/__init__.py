@@ -1,0 +1,1 @@
+"""What the experiments run on: sites, processes and simulated nodes."""

@@ -1,0 +1,1 @@
+"""What the experiments write, and the statistics on it."""

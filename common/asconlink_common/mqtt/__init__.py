@@ -1,0 +1,1 @@
+"""Reaching a broker through paho. `dial` connects, and `connection` keeps the link connected."""
