@@ -10,9 +10,9 @@ from random import SystemRandom
 
 from asconlink_common.bundle import Bundle
 from asconlink_common.clock import Clock
-from asconlink_common.disk import locked
 from asconlink_common.errors import BadInput, Failure, reason
-from asconlink_common.mqtt import Connection
+from asconlink_common.locks import locked
+from asconlink_common.mqtt.connection import Connection
 from asconlink_common.protocol.outcomes import Outcome
 from asconlink_common.protocol.topics import hint_topic
 from asconlink_node.core import Core
@@ -73,7 +73,7 @@ class Agent:
 
     @property
     def is_offline(self) -> bool:
-        return bool(self._connection.trouble)
+        return bool(self._connection.error)
 
     @property
     def not_stored(self) -> int:
@@ -121,7 +121,7 @@ class Agent:
                 self.sources.report_changes(endings=not until_done)
             self.save_everything()
             if outbox.failing:  # only the gateway can keep them now
-                self._turn_until(lambda: not outbox)
+                self._turn_until(lambda: outbox.is_drained)
                 self.save_everything()
             lost_before_the_end = outbox.lost
             outbox.abandon_unwritten()
@@ -142,7 +142,7 @@ class Agent:
 
     @property
     def _is_done(self) -> bool:
-        return self.sources.finished and not self.outbox
+        return self.sources.finished and self.outbox.is_drained
 
     def _turn(self) -> None:
         """Do what is due, then wait for a frame, a sample or the next deadline."""

@@ -8,9 +8,9 @@ import pytest
 
 from asconlink_common.address import free_loopback_address
 from asconlink_common.bundle import Bundle
-from asconlink_deploy.enrolment import enroll
-from asconlink_gateway.keys import NodeKey
-from asconlink_gateway.keystore import Keystore
+from asconlink_deploy.site.enrolment import enroll
+from asconlink_gateway.keys.key import NodeKey
+from asconlink_gateway.store.opening import storage_of
 from support import asconlink, node_status, numbered_file, said, wait_for
 
 
@@ -61,7 +61,9 @@ def test_something_else_on_the_broker_s_port(bundle):
 
 
 def test_a_wrong_login(lab, bundle):
-    assert diagnosis(edited(bundle, password="guess")).startswith("login: the broker refused the login 'pi'")
+    assert diagnosis(edited(bundle, password="guess")).startswith(
+        f"login: the broker at {lab.settings.broker} refused the login 'pi'"
+    )
     assert diagnosis(lab.site.folder, env={"ASCONLINK_PASSWORD": "guess"}).startswith("login: the broker refused")
 
 
@@ -84,7 +86,7 @@ def test_a_wrong_secret(bundle):
 
 
 def test_a_revoked_secret_where_the_broker_still_knows_the_login(lab, bundle):
-    with closing(Keystore(lab.site.keystore_file)) as keystore:
+    with closing(storage_of(lab.site).keystore()) as keystore:
         keystore.put([NodeKey("pi", "ascon-128", None)])
     assert diagnosis(bundle).startswith("secret: the gateway says that this node is revoked")
 

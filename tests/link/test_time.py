@@ -14,7 +14,7 @@ def dated(world):
 
 
 def about(instant, older_by=0):
-    """A tie is late by the WELCOME's way, which is one tick here."""
+    """A clock offset is late by the WELCOME's way, which is one tick here."""
     return pytest.approx(instant - older_by - 50, abs=2)
 
 
@@ -35,7 +35,7 @@ def test_a_backlog_keeps_its_times_whatever_the_wall_clock_does(world, error):
     assert dated(world) == [("gateway", about(instant)) for instant in sampled]
 
 
-def test_a_tie_outlives_the_power_cut_that_ends_its_boot(world):
+def test_an_offset_outlives_the_power_cut_that_ends_its_boot(world):
     node = world.add_node()
     world.run(1)
     world.cut()
@@ -137,7 +137,7 @@ def test_a_receiver_after_a_week_rollover_does_not_beat_the_gateway(world):
 
 @pytest.mark.parametrize(
     ("error", "synchronised", "node_error"),
-    [(-DAY, False, -EPOCH), (-DAY, False, -DAY), (DAY, True, -EPOCH), (DAY, False, 0)],
+    [(-DAY, False, -EPOCH), (-DAY, True, -DAY), (DAY, True, -EPOCH), (DAY, False, 0)],
 )
 def test_a_gateway_s_clock_that_is_put_right_is_followed(world, error, synchronised, node_error):
     boot_gateway(world, error)
@@ -148,7 +148,26 @@ def test_a_gateway_s_clock_that_is_put_right_is_followed(world, error, synchroni
     assert dates_rightly(world, node)
 
 
-def test_a_slow_handshake_replaces_no_tie(world):
+def test_nodes_learn_at_once_that_a_running_gateway_s_clock_was_put_right(world, caplog):
+    boot_gateway(world, -DAY)
+    node = world.add_node()
+    world.run(5)
+    world.gateway.wall_clock_error = 0
+    world.run(3)
+    assert dates_rightly(world, node)
+    assert "this machine's clock was set on by" in caplog.text
+
+
+def test_a_gateway_that_jumps_ahead_loses_to_an_offset_that_the_node_s_own_clock_confirms(world, caplog):
+    node = world.add_node()
+    node.wall_clock_error = 0
+    world.run(1)
+    boot_gateway(world, DAY)
+    assert dates_rightly(world, node)
+    assert "ahead, so readings are not dated by it" in caplog.text
+
+
+def test_a_slow_handshake_replaces_no_offset(world):
     node = world.add_node()
     world.run(1)
     first = node.core.client.session

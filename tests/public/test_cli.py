@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from asconlink_deploy.enrolment import enroll
+from asconlink_deploy.site.enrolment import enroll
 from support import asconlink, json_lines, numbered_file, refusal
 
 

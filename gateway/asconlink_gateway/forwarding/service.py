@@ -1,7 +1,6 @@
 """Follows the store, and moves the cursor only past what the broker has acknowledged."""
 
 import logging
-import sqlite3
 import threading
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
@@ -15,11 +14,10 @@ from paho.mqtt.client import topic_matches_sub
 from asconlink_common.clock import Clock
 from asconlink_common.errors import Failure
 from asconlink_common.login import Login
-from asconlink_common.mqtt import LoginRefused
+from asconlink_common.mqtt.dial import LoginRefused
 from asconlink_common.throttle import Throttle
 from asconlink_common.times import parse_instant
 from asconlink_common.tls import Untrusted, read_ca
-from asconlink_gateway.fleet import STRANGER
 from asconlink_gateway.forwarding import formats
 from asconlink_gateway.forwarding.cursor import Cursor, owning
 from asconlink_gateway.forwarding.home_assistant import HomeAssistant
@@ -27,23 +25,24 @@ from asconlink_gateway.forwarding.outlet import Denied, Message, Outage, Outlet
 from asconlink_gateway.forwarding.owntracks import OwnTracks
 from asconlink_gateway.forwarding.settings import ForwardSettings
 from asconlink_gateway.freshness import possible_values
-from asconlink_gateway.overview import stored_nodes
-from asconlink_gateway.queries import StoreReader
+from asconlink_gateway.monitoring.fleet import STRANGER
+from asconlink_gateway.monitoring.overview import stored_nodes
 from asconlink_gateway.site import Site
-from asconlink_gateway.storage import storage_of
+from asconlink_gateway.store.opening import storage_of
+from asconlink_gateway.store.reader import StoreReader
 
 log = logging.getLogger(__name__)
 
 _BATCH = 500
-_NAP, _RETRY, _AVAILABILITY_INTERVAL = 0.5, 2, 5
+_POLL_INTERVAL, _RETRY, _AVAILABILITY_INTERVAL = 0.5, 2, 5
 # A cursor that is saved late costs only repeats after a crash.
 _SAVE_INTERVAL = 5
-_ECHO_PATIENCE = 2
+_ECHO_TIMEOUT = 2
 
 
 def run_forwarding(site: Site, settings: ForwardSettings, stop: threading.Event) -> None:
     login = Login(settings.username, settings.password, settings.ca and read_ca(settings.ca, site.folder))
-    will, trouble, has_worked = _status(settings, "offline"), "", False
+    will, problem, has_worked = _status(settings, "offline"), "", False
     cursor_file = (settings.cursor or _default_cursor_file(site, settings)).resolve()
     with ExitStack() as resources:
         resources.enter_context(owning(cursor_file))
@@ -54,15 +53,15 @@ def run_forwarding(site: Site, settings: ForwardSettings, stop: threading.Event)
                 with closing(Outlet(settings.broker, login, will, stop)) as outlet:
                     forwarder.begin(outlet)
                     log.info("forwarding to %s under %s/", settings.broker, settings.prefix)
-                    trouble, has_worked = "", True
+                    problem, has_worked = "", True
                     while not stop.is_set():
                         if not forwarder.step(outlet):
-                            outlet.idle(_NAP)
-            except (Outage, Failure, sqlite3.Error) as error:
+                            outlet.idle(_POLL_INTERVAL)
+            except (Outage, Failure) as error:
                 if isinstance(error, Denied) or (isinstance(error, LoginRefused | Untrusted) and not has_worked):
                     raise
-                if str(error) != trouble and not stop.is_set():
-                    log.warning("forwarding to %s waits: %s; nothing is lost", settings.broker, trouble := str(error))
+                if str(error) != problem and not stop.is_set():
+                    log.warning("forwarding to %s waits: %s; nothing is lost", settings.broker, problem := str(error))
                 stop.wait(_RETRY)
 
 
@@ -103,7 +102,7 @@ class _Forwarder:
         if any(topic in self._home_assistant.birth_topics and text == "online" for topic, text, _ in outlet.heard()):
             self._announce(outlet)
         with closing(self._storage.reader()) as store:
-            batch = list(islice(store.arrivals(self._cursor.place_in(store)), _BATCH))
+            batch = list(islice(store.arrivals(self._cursor.row_id_in(store)), _BATCH))
             checking = self._checking.allows(self._clock.now())
             changes = list(self._availability(store)) if checking else []
         outlet.send(changes)
@@ -121,8 +120,8 @@ class _Forwarder:
             outlet.send(chain.from_iterable(each))
         finally:
             if whole := bisect_right(list(accumulate(map(len, each))), outlet.delivered):
-                place, reading = batch[whole - 1]
-                self._cursor = Cursor(place, parse_instant(reading["received"]))
+                row_id, reading = batch[whole - 1]
+                self._cursor = Cursor(row_id, parse_instant(reading["received"]))
 
     def _messages(self, reading: Mapping[str, Any]) -> Iterator[Message]:
         if not self._may_go(reading):
@@ -140,13 +139,13 @@ class _Forwarder:
 
     def _recall(self, store: StoreReader, outlet: Outlet) -> None:
         """Learn each entity's newest state and each tracker's last fix, so that a backlog cannot replace them."""
-        forwarded, utc = self._cursor.place_in(store), self._clock.utc()
-        for count, (place, reading) in enumerate(store.lately() if self._shows_the_present else ()):
+        forwarded, utc = self._cursor.row_id_in(store), self._clock.utc()
+        for count, (row_id, reading) in enumerate(store.lately() if self._shows_the_present else ()):
             if count % _BATCH == 0:
                 outlet.idle(0)
             if self._may_go(reading) and self._settings.home_assistant:
                 list(self._home_assistant.messages(reading, utc))
-            if self._may_go(reading) and self._settings.owntracks and place <= forwarded:
+            if self._may_go(reading) and self._settings.owntracks and row_id <= forwarded:
                 list(self._owntracks.messages(reading, utc))
 
     def _announce(self, outlet: Outlet) -> None:
@@ -166,7 +165,7 @@ class _Forwarder:
         status, states = _status(self._settings, "online"), self._home_assistant.state_filter
         outlet.subscribe([states, status.topic])
         outlet.send([status])  # it comes back after them, unless the ACL forbids reading
-        heard, deadline = dict[str, Message](), self._clock.now() + _ECHO_PATIENCE
+        heard, deadline = dict[str, Message](), self._clock.now() + _ECHO_TIMEOUT
         while heard.get(status.topic) != (status.topic, "online", False) and self._clock.now() < deadline:
             outlet.idle(0.05)
             heard |= {message.topic: message for message in outlet.heard()}

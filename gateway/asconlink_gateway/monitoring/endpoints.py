@@ -1,0 +1,87 @@
+"""`/metrics` and `/healthz`."""
+
+import socket
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
+from http import HTTPStatus
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+from asconlink_gateway.http_server import MOST_SLOW_READERS, serving
+
+_TEXT = "text/plain; charset=utf-8"
+_METRICS = "text/plain; version=0.0.4; charset=utf-8"
+_CHUNK, _PAUSE = 1 << 19, 0.002
+# More than the slow readers that the server tolerates, and fewer than its threads, so that /healthz always finds one.
+_MOST_STREAMS = 2 * MOST_SLOW_READERS
+_THREADS = _MOST_STREAMS + 2
+
+
+def serve(
+    listener: socket.socket, scrape: Callable[[], Iterable[bytes]], problem: Callable[[], str]
+) -> AbstractContextManager[None]:
+    """`problem` says why the gateway is unhealthy, or is empty."""
+    return serving(_Endpoints(scrape, problem), listener, _THREADS)
+
+
+class _Endpoints:
+    """A WSGI application. No answer states its length, so each is chunked for HTTP/1.1, and ends its connection."""
+
+    def __init__(self, scrape: Callable[[], Iterable[bytes]], problem: Callable[[], str]) -> None:
+        self._scrape, self._error = scrape, problem
+        # Scrapes take turns to compute, since each thread that does so slows the gateway's loop.
+        self._turn = threading.Lock()
+        self._streams = 0
+
+    def __call__(self, request: WSGIEnvironment, respond: StartResponse) -> Iterator[bytes]:
+        method, path = request["REQUEST_METHOD"], request["PATH_INFO"]
+        if method not in ("GET", "HEAD"):
+            return _line(respond, HTTPStatus.NOT_IMPLEMENTED, "only GET and HEAD are served")
+        if path == "/healthz":
+            why = self._error()
+            return _line(respond, HTTPStatus.SERVICE_UNAVAILABLE if why else HTTPStatus.OK, why or "ok")
+        if path != "/metrics":
+            return _line(respond, HTTPStatus.NOT_FOUND, "asconlink gateway: see /metrics and /healthz")
+        if method == "HEAD":
+            respond("200 OK", [("Content-Type", _METRICS)])
+            return iter(())
+        return self._metrics(respond)
+
+    def _metrics(self, respond: StartResponse) -> Iterator[bytes]:
+        """A large fleet's take tens of megabytes. They are streamed, which takes a thread until the client has read."""
+        with self._turn:
+            if self._streams >= _MOST_STREAMS:
+                return _line(respond, HTTPStatus.SERVICE_UNAVAILABLE, "too many scrapes at once; try again")
+            chunk = _gather(pieces := iter(self._scrape()))
+            respond("200 OK", [("Content-Type", _METRICS)])
+            if len(chunk) < _CHUNK:
+                return iter([chunk])
+            self._streams += 1
+        return self._stream(chunk, pieces)
+
+    def _stream(self, chunk: bytes, pieces: Iterator[bytes]) -> Iterator[bytes]:
+        try:
+            while chunk:
+                yield chunk
+                with self._turn:
+                    # While this thread computes, the gateway's loop waits 5 ms after each system call.
+                    time.sleep(_PAUSE)
+                    chunk = _gather(pieces)
+        finally:
+            with self._turn:
+                self._streams -= 1
+
+
+def _line(respond: StartResponse, status: HTTPStatus, text: str) -> Iterator[bytes]:
+    respond(f"{status.value} {status.phrase}", [("Content-Type", _TEXT)])
+    return iter([f"{text}\n".encode()])
+
+
+def _gather(pieces: Iterator[bytes]) -> bytes:
+    chunk = bytearray()
+    for piece in pieces:
+        chunk += piece
+        if len(chunk) >= _CHUNK:
+            break
+    return bytes(chunk)
