@@ -2,6 +2,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# Many tests wait for a server, so two cores can carry five workers.
+PYTEST := $(BIN)/pytest -n 5 --dist worksteal
 DEMO_ARGS ?= --duration 60
 FUZZ_ARGS ?= --seconds 10
 WHEEL_TARGETS ?= aarch64 armv7l armv6l x86_64
@@ -11,16 +13,21 @@ BUILD_INPUTS := pyproject.toml constraints.txt setup.py common/build_libascon.py
 	$(wildcard common/libascon/include/*.h common/libascon/src/*.[ch] common/libascon/src/*/*.[ch]) \
 	$(wildcard common/binding/*.[ch] gateway/*/*.c)
 
-.PHONY: demo install test test-long test-hardware hardware lint simulate fuzz bench wheels kit test-platforms clean
+.PHONY: demo install test test-system test-long test-hardware hardware lint simulate fuzz bench wheels kit test-platforms clean
 
 demo: install
 	$(BIN)/asconlink demo $(DEMO_ARGS)
 
 install: $(VENV)/installed-demo
 
+# The tests that need no more than the demo does. It ends by listing the others.
 test: $(VENV)/installed-dev
+	$(PYTEST) -m "not long and not system" $(PYTEST_ARGS)
+
+# The tests that need root or system packages.
+test-system: $(VENV)/installed-dev
 	scripts/install-test-tools
-	$(BIN)/pytest -n 5 $(PYTEST_ARGS)
+	$(PYTEST) -m "not long and system" $(PYTEST_ARGS)
 
 test-long: $(VENV)/installed-dev
 	scripts/install-test-tools

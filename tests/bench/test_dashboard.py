@@ -1,11 +1,21 @@
-import json
-import subprocess
-import sys
+ONE_SLOW_ANSWER = """
+if running("dashboard"):
+    import flask
+    paths = []
+
+    def delay(app, request, *_):
+        paths.append(request["PATH_INFO"])
+        if paths[-1] == "/data/security" and paths.count(paths[-1]) == 3:
+            time.sleep(2)
+
+    before(flask.Flask, "wsgi_app", delay)
+    time.sleep(3)
+"""
 
 
-def test_it_times_every_page_of_a_real_dashboard():
-    # Its exit status judges speed, which is no matter for a test.
-    command = [sys.executable, "-P", "-m", "asconlink", "bench", "dashboard", "--nodes=5", "--readings=5000", "--json"]
-    results = json.loads(subprocess.run(command, capture_output=True).stdout)["results"]
+def test_a_planted_slow_start_and_one_slow_answer_of_a_real_dashboard_are_reported(planted):
+    results, misses = planted(ONE_SLOW_ANSWER, "dashboard", "--nodes=5", "--readings=5000")
     assert {"fleet", "weather", "map", "security", "performance"} <= results.keys()
-    assert all(seconds > 0 for seconds in results.values())
+    assert results["start"] >= 3
+    assert results["security"] >= 2
+    assert misses == {page for page, seconds in results.items() if seconds > 0.5} - {"start"}

@@ -8,6 +8,8 @@ import pytest
 
 from support import asconlink
 
+pytestmark = pytest.mark.system("Mosquitto")
+
 
 def broken(tmp_path, code):
     """The environment in which every Python process of a run starts with `code`."""

@@ -1,15 +1,31 @@
-import json
-import subprocess
-import sys
+import pytest
+
+MIB = 2**20
+COSTS = """
+import tempfile
+if running("--interval=1"):  # the node on a healthy link
+    ballast, file = b"x" * 200 * 2**20, tempfile.TemporaryFile(buffering=0)
+    repeat(lambda: (file.write(bytes(100_000)), burn(0.02)))
+if running("jsonl:-"):  # the node that is offline
+    leaked = []
+    repeat(lambda: leaked.append(b"x" * 200_000))
+if running("gateway"):
+    time.sleep(4)
+if running("/20000.csv"):  # the reader of the longer file
+    ballast = b"x" * 200 * 2**20
+    burn(4)
+"""
 
 
-def test_it_measures_each_figure_on_a_real_agent():
-    # Its exit status judges speed and memory, which is no matter for a test.
-    arguments = ["bench", "footprint", "--duration=2", "--backlog=1000", "--rows=2000", "--json"]
-    done = subprocess.run([sys.executable, "-P", "-m", "asconlink", *arguments], capture_output=True, text=True)
-    record = json.loads(done.stdout)
-    results = record["results"]
-    for figure in ("resident_bytes", "written_bytes_a_day", "drain_seconds", "file_time_ratio", "file_memory_ratio"):
-        assert results[figure] > 0, figure
-    assert ("resident_bytes" in record["misses"]) == (results["resident_bytes"] > 40 * 2**20)
-    assert done.returncode == bool(record["misses"])
+@pytest.mark.system("Mosquitto")
+def test_each_figure_shows_a_cost_that_is_planted_in_a_real_agent(planted):
+    results, misses = planted(COSTS, "footprint", "--duration=3", "--backlog=1000", "--rows=2000")
+    assert 200 * MIB < results["resident_bytes"] < 300 * MIB
+    # The plant spends 20 ms of CPU on each 100 kB that it writes, up to ten times a second.
+    assert 1e9 < results["written_bytes_a_day"] < 1.2e6 * 86_400
+    assert results["written_bytes_a_day"] / 86_400 / results["cpu_share"] == pytest.approx(5e6, rel=0.5)
+    assert results["drain_seconds"] >= 4
+    assert results["file_rows_a_second"] <= 20_000 / 4
+    assert results["file_time_ratio"] > 2
+    assert 3 < results["file_memory_ratio"] < 20
+    assert {"resident_bytes", "cpu_share", "written_bytes_a_day", "offline_growth_bytes", "file_memory_ratio"} <= misses

@@ -15,6 +15,7 @@ def probes(folder):
     return list(Run(folder).rows(Probe)) if (folder / "result.json").exists() else []
 
 
+@pytest.mark.system("Mosquitto")
 def test_it_measures_each_suite_and_size_beside_tls(tmp_path):
     done = asconlink("bench", "roundtrip", "--duration=3", "--rate=40", "--json", cwd=tmp_path)
     (folder,) = tmp_path.iterdir()
@@ -41,12 +42,14 @@ def test_it_measures_each_suite_and_size_beside_tls(tmp_path):
     assert all(len({probe.suite for probe in in_order[at : at + 24]}) == 4 for at in range(0, 120, 24))
 
 
+@pytest.mark.system("Mosquitto")
 def test_it_measures_all_suites_up_to_the_largest_size(tmp_path):
     arguments = "--suites=all", "--sizes=1900", "--no-tls", "--duration=1", f"--rate={2 * len(SUITES)}", "--json"
     cells = json.loads(asconlink("bench", "roundtrip", *arguments, cwd=tmp_path).stdout)["results"]["cells"]
-    assert {cell["suite"]: (cell["sent"] > 0, cell["lost"]) for cell in cells} == dict.fromkeys(SUITES, (True, 0))
+    assert {cell["suite"]: (cell["sent"], cell["lost"]) for cell in cells} == dict.fromkeys(SUITES, (2, 0))
 
 
+@pytest.mark.system("Mosquitto")
 def test_a_stall_is_not_hidden_and_ctrl_c_leaves_a_result(start, tmp_path):
     bench = start("roundtrip", "--suites=ascon-128", "--sizes=10", "--no-tls", "--duration=20", "--out=run")
     wait_for(lambda: probes(tmp_path / "run"))
@@ -66,6 +69,7 @@ def test_a_stall_is_not_hidden_and_ctrl_c_leaves_a_result(start, tmp_path):
     assert not any(process.is_running() for process in family)
 
 
+@pytest.mark.system("Mosquitto")
 def test_probes_that_get_no_ack_are_lost_and_the_run_finds_a_new_gateway(start, lab, tmp_path):
     asconlink("enroll", lab.site.folder, "pi", "--suite=ascon-128a")
     bench = start("roundtrip", "--bundle", lab.site.bundle_file("pi"), "--duration=1h", "--rate=20", "--out=run")
@@ -129,6 +133,7 @@ def test_a_mistake_is_refused_before_anything_is_made(tmp_path, arguments, words
     assert [path.name for path in tmp_path.rglob("*")] == ["used", "notes"]
 
 
+@pytest.mark.system("Mosquitto")
 def test_the_death_of_its_own_gateway_ends_it_with_the_cause(start, tmp_path):
     bench = start("roundtrip", "--suites=none", "--no-tls", "--duration=12", "--out=run")
     wait_for(lambda: probes(tmp_path / "run"))

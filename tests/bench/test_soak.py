@@ -38,13 +38,17 @@ def rows(folder, kind):
 
 
 def process_of(folder, name):
-    return psutil.Process([usage.pid for usage in rows(folder, Usage) if usage.name == name][-1])
+    """Among the test's own, since the id in the file may have passed to another process."""
+    pid = [usage.pid for usage in rows(folder, Usage) if usage.name == name][-1]
+    (process,) = (child for child in psutil.Process().children(recursive=True) if child.pid == pid)
+    return process
 
 
 def by_label(entries):
     return {entry["label"]: entry for entry in entries}
 
 
+@pytest.mark.system("Mosquitto")
 def test_a_planted_leak_and_a_planted_stall_appear_in_the_verdict(start, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(LEAK)
     soak = start("soak", "--duration=20", "--out=run", env={**os.environ, "PYTHONPATH": str(tmp_path)})
@@ -70,6 +74,7 @@ def test_a_planted_leak_and_a_planted_stall_appear_in_the_verdict(start, tmp_pat
     assert not (tmp_path / "run/work").exists()
 
 
+@pytest.mark.system("Mosquitto")
 def test_it_outlives_its_terminal_and_its_processes_and_counts_rejections(start, tmp_path):
     folder, (window, terminal) = tmp_path / "run", pty.openpty()
     soak = start("soak", "--suites=ascon-128", "--duration=25", "--out=run", stdout=terminal, stderr=terminal)
@@ -95,6 +100,7 @@ def test_it_outlives_its_terminal_and_its_processes_and_counts_rejections(start,
 
 
 @pytest.mark.parametrize(("ending", "state"), [(signal.SIGKILL, "crashed"), (signal.SIGINT, "interrupted")])
+@pytest.mark.system("Mosquitto")
 def test_it_resumes(start, tmp_path, ending, state):
     folder = tmp_path / "run"
     soak = start("soak", "--suites=ascon-128", "--duration=12", "--out=run")

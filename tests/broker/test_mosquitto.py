@@ -24,6 +24,8 @@ from asconlink_deploy.enrolment import enroll
 from asconlink_deploy.lab import Child
 from support import refusal, said, wait_for
 
+pytestmark = pytest.mark.system("Mosquitto")
+
 
 def login_of(lab, name):
     if name == "gateway":

@@ -5,6 +5,8 @@ import shutil
 import subprocess
 from contextlib import ExitStack
 
+import pytest
+
 from asconlink_common import children
 from asconlink_common.address import free_loopback_address
 from asconlink_common.login import Login
@@ -28,6 +30,7 @@ def assert_delivers(lab, broker, tmp_path):
     assert numbers(exported(lab.site.folder)) == list(range(2000))
 
 
+@pytest.mark.system("Mosquitto")
 def test_through_a_mosquitto_bridge(new_lab, tmp_path):
     lab, edge = new_lab(), free_loopback_address()
     enroll(lab.site, ["pi"])
@@ -42,6 +45,7 @@ def test_through_a_mosquitto_bridge(new_lab, tmp_path):
     assert_delivers(lab, edge, tmp_path)
 
 
+@pytest.mark.system("NATS")
 def test_through_two_clustered_nats_servers(new_lab, tmp_path):
     lab = new_lab(login=Login("weather", "sesame"))
     enroll(lab.site, ["pi"], username="weather", password="sesame")

@@ -10,6 +10,8 @@ from asconlink_common.address import Address, free_loopback_address
 from asconlink_deploy.enrolment import enroll
 from support import asconlink, exported, numbered_file, numbers, refusal, said, wait_for
 
+pytestmark = pytest.mark.system("Mosquitto")
+
 
 @pytest.fixture
 def secure(new_lab):

@@ -47,6 +47,7 @@ def test_a_site_opens_whole(golden):
     )
 
 
+@pytest.mark.system("Mosquitto")
 def test_a_bundle_and_state_folder_deliver_their_backlog_to_the_site(golden):
     shutil.copytree(golden / "state", golden / "site/nodes/pi")
     broker = free_loopback_address()

@@ -15,6 +15,7 @@ from support import asconlink, exported, numbered_file, refusal
 VERDICTS = ["5 replay", "5 bad_tag", "5 malformed", "5 no_session"]
 
 
+@pytest.mark.system("Mosquitto")
 def test_real_weather_and_gps_files_arrive_whole(shared, tmp_path):
     names = ["weather/jena_mpi_roof.csv", "nmea/ublox-zed-f9p-nmea.log"]
     station, receiver = (json.loads((shared / "inputs/expected.json").read_text())[name] for name in names)

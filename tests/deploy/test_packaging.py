@@ -44,6 +44,7 @@ def wheel_from_sdist(source):
     [wheel_from_sdist, pytest.param(lambda source: f"git+{source.as_uri()}", marks=pytest.mark.long)],
     ids=["wheel", "git"],
 )
+@pytest.mark.system("git")
 def test_the_demo_runs_from_an_install(requirement, source, tmp_path):
     environment = tmp_path / "environment"
     run(sys.executable, "-m", "venv", "--without-pip", environment, cwd=tmp_path)

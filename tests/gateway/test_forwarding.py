@@ -58,7 +58,7 @@ class Home:
 
 
 @pytest.fixture
-def home(world, new_lab, monkeypatch):
+def home(world, new_lab, monkeypatch, mosquitto):
     monkeypatch.setattr("support.world.EPOCH", 1_700_000_000_000)  # the forwarder's clock is the real one
     with closing(Home(new_lab("home"), world.site)) as home:
         yield home

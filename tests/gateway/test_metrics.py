@@ -24,6 +24,7 @@ def busy_lab(lab):
     return lab
 
 
+@pytest.mark.system("Prometheus")
 def test_metrics_show_latency_cpu_and_ram_and_pass_promtool(busy_lab):
     metrics = busy_lab.metrics()
     for name, labels in {
@@ -53,6 +54,7 @@ def test_metrics_show_latency_cpu_and_ram_and_pass_promtool(busy_lab):
     assert served - documented == set()
 
 
+@pytest.mark.system("Prometheus")
 def test_prometheus_scrapes_it(busy_lab, tmp_path):
     scrape = {"job_name": "asconlink", "scrape_interval": "1s", "static_configs": [{"targets": [str(busy_lab.http)]}]}
     (tmp_path / "prometheus.yml").write_text(json.dumps({"scrape_configs": [scrape]}))
@@ -94,6 +96,7 @@ def test_an_old_client_gets_the_metrics_without_chunks(lab):
 
 
 @pytest.mark.both_stores
+@pytest.mark.system("Prometheus")
 def test_the_latest_weather_is_served_only_when_asked_for(lab, tmp_path):
     enroll(lab.site, ["roof"])
     now, lines = datetime.now(UTC), []

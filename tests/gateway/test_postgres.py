@@ -129,6 +129,7 @@ def test_the_nodes_of_a_frozen_gateway_move_and_their_totals_go_on(shared_lab):
     assert "2 gateways are running" in asconlink("status", lab.site.folder).stdout
 
 
+@pytest.mark.system("PostgreSQL")
 def test_bench_failover_loses_nothing():
     # Its exit status also judges the time, which is no matter for a test.
     small = ["--nodes=6", "--duration=2", "--json"]

@@ -22,6 +22,8 @@ from asconlink_hardware.messages import (
 )
 from support.vectors import FILES, file_digest
 
+pytestmark = pytest.mark.system("Verilog simulators")
+
 
 def with_room(design, ad_size, text_size):
     if not design.unrolled:

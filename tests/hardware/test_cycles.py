@@ -3,10 +3,14 @@
 import random
 import re
 
+import pytest
+
 from asconlink_hardware.bench import Bench
 from asconlink_hardware.designs import Design
 from asconlink_hardware.khan import KHAN
 from asconlink_hardware.messages import Message, both_ways, flipped, random_message, sealed
+
+pytestmark = pytest.mark.system("Verilog simulators")
 
 
 def test_one_block_takes_no_more_cycles_than_in_khan_et_al(core):

@@ -10,6 +10,8 @@ from asconlink_hardware.designs import DESIGNS, RTL, Design
 from asconlink_hardware.messages import NO_TAG, both_ways, flipped, random_message
 from asconlink_hardware.tools import run
 
+pytestmark = pytest.mark.system("Verilog simulators")
+
 
 def icarus(module, parameters, folder):
     options = [f"-P{module}.{name}={value}" for name, value in parameters.items()]

@@ -16,7 +16,6 @@ from asconlink_node.sources import open_source
 from asconlink_node.sources.spec import parse_spec
 from support import asconlink, exported, numbered_file, said, stored, wait_for
 from support.hardware import sentence
-from support.release import FIRST_RELEASE, install
 
 
 @pytest.fixture
@@ -146,11 +145,6 @@ def test_a_new_calibration_does_not_make_a_service_send_its_file_again(lab, tmp_
         wait_for(lambda node=node, hours=hours: said(node, "has ended") and stored(lab) >= hours)
         lab.stop("pi")
     assert [reading["temperature_c"] for reading in exported(lab.site.folder)] == [20, 20, 21]
-
-
-@pytest.fixture(scope="module")
-def first_release(tmp_path_factory):
-    return install(FIRST_RELEASE, tmp_path_factory.mktemp("release"))
 
 
 @pytest.mark.timeout(600)

@@ -15,6 +15,7 @@ from support.hardware import BME280, epoch, gpsfake, receiver
 from support.world import location
 
 
+@pytest.mark.system("gpsd")
 def test_each_source_fails_alone_shows_it_and_comes_back(lab, sysfs, tmp_path):
     enroll(lab.site, ["pi"])
     port, gpsd, log = tmp_path / "gps", free_loopback_address(), tmp_path / "track.nmea"
@@ -88,6 +89,7 @@ def test_read_auto_finds_what_is_attached_and_leaves_other_ports_alone(sysfs):
     assert "2025-01-01" not in done.stdout
 
 
+@pytest.mark.system("gpsd")
 def test_auto_keeps_looking_and_reads_nothing_twice(sysfs, tmp_path, monkeypatch):
     monkeypatch.setattr(feed_set, "_SEARCH_INTERVAL", 0.1)
     sysfs.w1("28-0001")

@@ -29,9 +29,11 @@ def test_the_example_in_its_documentation_runs():
     assert doctest.testmod(aead) == (0, 3)
 
 
-@each_cipher
-def test_agrees_with_an_independent_implementation(name, nonce):
-    cipher, rng = aead.new(name, KEYS[name]), random.Random(1)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.system("Rust")] if "isap" in name else []) for name in ORACLES]
+)
+def test_agrees_with_an_independent_implementation(name):
+    cipher, nonce, rng = aead.new(name, KEYS[name]), NONCES[name], random.Random(1)
     for size in [*range(35), 500, 4096]:
         data, ad = rng.randbytes(size), rng.randbytes(size % 19)
         sealed = cipher.encrypt(nonce, data, ad)

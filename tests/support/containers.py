@@ -6,6 +6,7 @@ from pathlib import Path
 
 from support import wait_for
 from support.debian import base_tarball
+from support.namespaces import NewNamespaces
 
 # All that podman keeps. In memory, images are built faster and need no removing.
 _FOLDERS = "/var/lib/containers /run/containers /run/libpod /run/netns /run/runc /run/podman /dev/shm"
@@ -21,6 +22,14 @@ events_logger = "file"
 network_backend = "netavark"
 network_config_dir = "/var/lib/containers/networks"
 """
+# The user's settings could lead to the user's own containers, which `close` would then remove.
+_STORAGE = """
+[storage]
+driver = "overlay"
+graphroot = "/var/lib/containers/storage"
+runroot = "/run/containers/storage"
+"""
+_FOREIGN_VARIABLES = ("BUILDAH_", "COMPOSE_", "CONTAINER", "DOCKER_", "PODMAN_", "STORAGE_")
 
 
 class Podman:
@@ -32,22 +41,21 @@ class Podman:
     def __init__(self, folder: Path, host):
         folder.mkdir()
         (folder / "containers.conf").write_text(_CONFIG)
+        (folder / "storage.conf").write_text(_STORAGE)
         self.environment = {
-            **{name: value for name, value in os.environ.items() if not name.startswith(("ASCONLINK_", "COMPOSE_"))},
+            **{name: value for name, value in os.environ.items() if not name.startswith(_FOREIGN_VARIABLES)},
             "CONTAINERS_CONF": str(folder / "containers.conf"),
+            "CONTAINERS_STORAGE_CONF": str(folder / "storage.conf"),
             "DOCKER_HOST": f"unix://{folder}/api",
             "DOCKER_BUILDKIT": "0",
         }
         script = f"""
-            for folder in {_FOLDERS}; do mkdir -p $folder && mount -t tmpfs tmpfs $folder; done
+            for folder in {_FOLDERS}; do mkdir -p $folder; mount -t tmpfs tmpfs $folder; done
             exec catatonit -- cat
         """
         command = ["unshare", "--mount", "--pid", "--fork", "--mount-proc", "sh", "-ec", script]
-        self._keeper = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
-        self._keeper.stdin.write(b"\n")
-        assert self._keeper.stdout.readline(), "containers need root"
-        namespaces = f"/proc/{self._keeper.pid}/ns"
-        self._online = ["nsenter", f"--mount={namespaces}/mnt", f"--pid={namespaces}/pid_for_children"]
+        self._inside = NewNamespaces(command, "mnt", "pid_for_children")
+        self._online = self._inside.enter
         self._enter = [*host.enter, *self._online]
         serve = ["podman", "system", "service", "--time=0", self.environment["DOCKER_HOST"]]
         self._service = subprocess.Popen([*self._enter, *serve], env=self.environment)
@@ -65,7 +73,7 @@ class Podman:
 
     def outside(self, path):
         """Where the test finds a file that podman names."""
-        return Path(f"/proc/{self._keeper.pid}/root{path}")
+        return self._inside.path(path)
 
     def run(self, command, status=0, env=None, text=True, **options):
         """Any command, with DOCKER_HOST naming this podman. A `status` of None accepts every outcome."""
@@ -78,5 +86,5 @@ class Podman:
         try:
             self("rm", "--all", "--force", "--time=0")  # or their control groups would stay behind
         finally:
-            self._keeper.communicate()
+            self._inside.close()
             self._service.wait()

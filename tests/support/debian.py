@@ -1,27 +1,29 @@
 """A minimal Debian of the host's release, for containers and chroots. Building it needs root."""
 
-import fcntl
 import platform
 import subprocess
-import tempfile
 from pathlib import Path
+
+from support.cache import kept
 
 # Packages install faster without their manuals, and without waiting for the disk.
 _DPKG_OPTIONS = ("force-unsafe-io", "path-exclude=/usr/share/doc/*", "path-exclude=/usr/share/locale/*")
 
 
 def base_tarball() -> Path:
-    """Its root file system, with apt set to the host's mirror. It is built once, and kept in the temp folder."""
+    """Its root file system, with apt set to the host's mirror. It is kept between runs."""
     release = platform.freedesktop_os_release()["VERSION_CODENAME"]
-    tarball = Path(tempfile.gettempdir(), f"asconlink-debian-{release}.tar")
-    with tarball.with_suffix(".lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not tarball.exists():
-            draft = tarball.with_suffix(".draft.tar")
-            options = [*(f"--dpkgopt={o}" for o in _DPKG_OPTIONS), *(f"--aptopt={o}" for o in _proxy_settings())]
-            _output("mmdebstrap", "--variant=minbase", *options, release, draft, _source(release))
-            draft.rename(tarball)
-    return tarball
+
+    def fill(folder):
+        options = [*(f"--dpkgopt={o}" for o in _DPKG_OPTIONS), *(f"--aptopt={o}" for o in _proxy_settings())]
+        mmdebstrap("--variant=minbase", *options, release, folder / "root.tar", _source(release))
+
+    return kept(f"debian-{release}", fill) / "root.tar"
+
+
+def mmdebstrap(*arguments):
+    """It mounts the host's /dev and /sys in its target. If it is killed, no such mount may stay behind."""
+    _output("unshare", "--mount", "mmdebstrap", *arguments)
 
 
 def _source(release):

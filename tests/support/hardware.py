@@ -96,7 +96,8 @@ def gpsfake(log, address=None):
     """A real gpsd on a loopback port, fed with the log over and over."""
     address = address or free_loopback_address()
     environment = {"PATH": "/usr/bin:/usr/sbin:/bin", "TMPDIR": str(log.parent)}
-    command = ["gpsfake", "-q", "-n", "-c", "0.05", "-P", str(address.port), str(log)]
+    # gpsd leaves shared memory behind, some of it where the host's NTP daemon looks for the time.
+    command = ["unshare", "--ipc", "gpsfake", "-q", "-n", "-c", "0.05", "-P", str(address.port), str(log)]
     feeder = children.spawn(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     try:
         yield address

@@ -11,24 +11,22 @@ import threading
 import time
 from collections import deque
 
+from support.namespaces import Loopback
+
 _TUNSETIFF, _TUN_WITHOUT_HEADER = 0x400454CA, 0x1001
 
 
-class Host:
-    """A network namespace, which lives as long as its one idle process."""
+class Host(Loopback):
+    """A network namespace, with one end of the line."""
 
     def __init__(self, address, peer):
-        self.address = address
-        self._keeper = subprocess.Popen(["unshare", "--net", "cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        self._keeper.stdin.write(b"\n")
-        self._keeper.stdin.flush()
-        assert self._keeper.stdout.readline(), "network namespaces need root"
-        self.enter = ["nsenter", f"--net=/proc/{self._keeper.pid}/ns/net"]
-        # The device is made here, where this process can hold it, and then moved.
-        name, self.line = f"asconlink{self._keeper.pid % 100_000}", os.open("/dev/net/tun", os.O_RDWR)
-        fcntl.ioctl(self.line, _TUNSETIFF, struct.pack("16sH22x", name.encode(), _TUN_WITHOUT_HEADER))
-        subprocess.run(["ip", "link", "set", name, "netns", str(self._keeper.pid)], check=True)
-        script = f"link set lo up\naddress add {address} peer {peer} dev {name}\nlink set {name} up\n"
+        super().__init__()
+        self.address, self.line = address, os.open("/dev/net/tun", os.O_RDWR)
+        # The device is made here, where this process can hold it, and then moved. The kernel picks an unused name.
+        made = fcntl.ioctl(self.line, _TUNSETIFF, struct.pack("16sH22x", b"asconlink%d", _TUN_WITHOUT_HEADER))
+        name = made[:16].rstrip(b"\0").decode()
+        subprocess.run(["ip", "link", "set", name, "netns", self.file("net")], check=True)
+        script = f"address add {address} peer {peer} dev {name}\nlink set {name} up\n"
         subprocess.run([*self.enter, "ip", "-batch", "-"], input=script, text=True, check=True)
 
     def start(self, *arguments, **options):
@@ -37,7 +35,7 @@ class Host:
 
     def close(self):
         os.close(self.line)
-        self._keeper.communicate()
+        super().close()
 
 
 class Network:

@@ -9,6 +9,7 @@ from support import oracles
 from support.libascon import PROGRAMS, Build, run
 from support.vectors import Case
 
+pytestmark = pytest.mark.system("cross compilers", "qemu")
 ALWAYS = 14
 
 

@@ -24,6 +24,7 @@ def source(tmp_path):
     return shutil.copytree(LIBRARY, tmp_path / "source", ignore=shutil.ignore_patterns("build", "*.a", "*.so*"))
 
 
+@pytest.mark.system("g++", "pkg-config")
 def test_the_examples_build_against_an_installed_copy(source, tmp_path):
     stage = tmp_path / "stage"
     run("make", "-C", source, "install", "PREFIX=/opt/ascon", f"DESTDIR={stage}", "CFLAGS=-O0")
@@ -49,6 +50,7 @@ def test_the_examples_build_against_an_installed_copy(source, tmp_path):
     assert set(run("nm", "-D", "--defined-only", "-j", lib / "libascon.so").decode().split()) == set(declared)
 
 
+@pytest.mark.system("cross compilers", "qemu")
 def test_a_pi_zero_needs_fewer_instructions_than_the_designers_best(source):
     """A count is not a time: it is the same in every run."""
     lines = run("make", "-s", "--no-print-directory", "-C", source, "count-armv6").decode().splitlines()

@@ -6,6 +6,7 @@ import pytest
 
 from support.libascon import PROGRAMS, Build, host_paths, report, run
 
+pytestmark = pytest.mark.system("sanitizers", "Valgrind")
 EXERCISE = PROGRAMS / "exercise.c"
 VALGRIND = ["valgrind", "-q", "--error-exitcode=9"]
 # The vector paths do not depend on the scalar permutation, so one word size checks them.

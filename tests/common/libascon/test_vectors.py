@@ -69,6 +69,7 @@ def long_messages():
 
 
 @pytest.mark.parametrize("processor", PROCESSORS.values(), ids=PROCESSORS)
+@pytest.mark.system("cross compilers", "qemu", "Rust")
 def test_every_vector_passes_and_every_path_agrees(processor, tmp_path):
     objects = processor.build.objects(tmp_path)
     answer = processor.build.link(tmp_path / "answer", PROGRAMS / "answer.c", *objects)
@@ -80,6 +81,14 @@ def test_every_vector_passes_and_every_path_agrees(processor, tmp_path):
         cases, wanted = long_messages()
         assert answers(command, cases) == wanted
         assert run(*runner.split(), exercise) == report(processor.bits, paths)
+
+
+def test_every_published_vector_passes_with_this_machine_s_compiler(tmp_path):
+    """The part of the test above that needs no other tool."""
+    build = Build("cc", "-O1")
+    answer = build.link(tmp_path / "answer", PROGRAMS / "answer.c", *build.objects(tmp_path))
+    for name, (cases, digest) in FILES.items():
+        assert file_digest(cases, answers([answer], cases)) == digest, name
 
 
 @pytest.mark.parametrize("name", FILES)

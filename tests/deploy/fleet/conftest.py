@@ -1,20 +1,14 @@
-import os
 import sys
 from contextlib import ExitStack, closing
 
 import pytest
 
-from deploy.fleet.machines import SIMULATED, SITE, Loopback, Machine
+from deploy.fleet.machines import SIMULATED, SITE, Machine
 from deploy.fleet.systems import HOST_RELEASE, bootable
-from deploy.fleet.tools import EVERY_PLATFORM, made_once, run
+from deploy.fleet.tools import EVERY_PLATFORM, run
 from support import ROOT
-
-
-@pytest.fixture(scope="session")
-def common_folder(tmp_path_factory):
-    """One for all of this run's workers."""
-    own = tmp_path_factory.getbasetemp()
-    return own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+from support.cache import made_once
+from support.namespaces import Loopback
 
 
 @pytest.fixture(scope="session")

@@ -2,29 +2,17 @@
 
 import json
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
 from deploy.fleet.tools import run
 from support import json_lines, wait_for
+from support.namespaces import Namespaces
 
 SITE = "/var/lib/asconlink/site"
 SIMULATED = 'status_interval = 1\n\n[[source]]\ntype = "simulated-weather"\ninterval = 0.5\n'
-
-
-class Loopback:
-    """A network namespace, which lives as long as its one idle process."""
-
-    def __init__(self):
-        script = "ip link set lo up && echo && exec cat"
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        self._keeper = subprocess.Popen(["unshare", "--net", "sh", "-c", script], **pipes)
-        assert self._keeper.stdout.readline(), "network namespaces need root"
-        self.enter = ["nsenter", f"--net=/proc/{self._keeper.pid}/ns/net"]
-
-    def close(self):
-        self._keeper.communicate()
 
 
 class Machine:
@@ -33,28 +21,32 @@ class Machine:
     def __init__(self, layers, folder, network, *options):
         folder.mkdir(exist_ok=True)
         self.changes, self._console = folder / "changes", folder / "console.log"
-        boot = [Path(__file__).with_name("boot"), ":".join(map(str, layers)), folder, *options]
-        self._command = [*network.enter, "unshare", "--mount", *boot]
+        boot, disk = Path(__file__).with_name("boot"), ":".join(map(str, layers))
+        self._command = [boot, network.file("net"), disk, folder, *options]
         self.power_on()
 
     def power_on(self):
         with self._console.open("a") as console:
             self._power = subprocess.Popen(self._command, stdin=subprocess.PIPE, stdout=console, stderr=console)
-        self._init = wait_for(self._find_init)
+        init = wait_for(self._find_init)
+        self._inside = Namespaces(init.pid, "mnt", "pid", "net", "uts", "ipc")
+        assert init.is_running()  # so its id had not passed to another process
         booted = ("running\n", "degraded\n")
         wait_for(lambda: self.run("systemctl is-system-running --wait", status=None).stdout in booted)
 
     def close(self):
         """A power cut."""
+        self._inside.close()
         if self._power.poll() is None:
             self._power.communicate()
 
     def path(self, name):
-        return Path(f"/proc/{self._init}/root", name.lstrip("/"))
+        return self._inside.path(name)
 
     def run(self, script, **options):
-        enter = ["nsenter", f"--target={self._init}", "--mount", "--pid", "--net", "--uts", "--ipc"]
-        return run(*enter, "sh", "-ec", script, env={"PATH": "/usr/local/bin:/usr/sbin:/usr/bin"}, **options)
+        """In a session of its own, because a signal to a process group crosses namespaces."""
+        options = {"env": {"PATH": "/usr/local/bin:/usr/sbin:/usr/bin"}, "start_new_session": True, **options}
+        return run(*self._inside.enter, "sh", "-ec", script, **options)
 
     def unpack(self, kit):
         self.run("rm -rf /root/kit")
@@ -67,7 +59,7 @@ class Machine:
         return self.run(f"systemctl show --value --property={name} asconlink-{role}").stdout.strip()
 
     def release(self, role):
-        return self.path(f"/opt/asconlink/{role}").readlink().name
+        return self.path(f"/opt/asconlink/{role}").name
 
     def nodes(self):
         return {node["node"]: node for node in json.loads(self.run(f"asconlink status {SITE} --json").stdout)["nodes"]}
@@ -82,9 +74,10 @@ class Machine:
 
     def _find_init(self):
         assert self._power.poll() is None, self._console.read_text()
-        for nspawn in psutil.Process(self._power.pid).children():
-            try:
-                return next((child.pid for child in nspawn.children() if child.name() == "systemd"), None)
-            except psutil.NoSuchProcess:
-                return None
-        return None
+        with suppress(psutil.NoSuchProcess):
+            family = psutil.Process(self._power.pid).children(recursive=True)
+            return next((each for each in family if each.name() == "systemd" and _is_child_of_nspawn(each)), None)
+
+
+def _is_child_of_nspawn(process):
+    return (parent := process.parent()) and parent.name() == "systemd-nspawn"

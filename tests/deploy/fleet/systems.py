@@ -1,13 +1,13 @@
-"""Debian's root file systems, which stand in for Raspberry Pi OS. They are kept in the temp folder."""
+"""Debian's root file systems, which stand in for Raspberry Pi OS. They are kept between runs."""
 
 import hashlib
 import platform
 import shutil
-import tempfile
 from pathlib import Path
 
-from deploy.fleet.tools import made_once, run
-from support.debian import base_tarball
+from deploy.fleet.tools import run
+from support.cache import kept
+from support.debian import base_tarball, mmdebstrap
 
 HOST_RELEASE = platform.freedesktop_os_release()["VERSION_CODENAME"]
 _RECIPE = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:8]
@@ -43,10 +43,11 @@ def bootable(release):
         if release == HOST_RELEASE:
             run("tar", "-xf", base_tarball(), "-C", root)
         else:
-            run("mmdebstrap", "--variant=minbase", "--dpkgopt=force-unsafe-io", release, root)
+            mmdebstrap("--variant=minbase", "--dpkgopt=force-unsafe-io", release, root)
+        (root / "etc/resolv.conf").unlink(missing_ok=True)  # a link would lead the copy to the host's own
         shutil.copy("/etc/resolv.conf", root / "etc/resolv.conf")
         enter = 'mount -t proc proc "$0/proc" && exec env -i PATH=/usr/sbin:/usr/bin chroot "$0" sh -ec "$1"'
-        run("unshare", "--mount", "--pid", "--kill-child", "sh", "-c", enter, root, _PREPARE)
+        run("unshare", "--mount", "--pid", "--ipc", "--uts", "--kill-child", "sh", "-c", enter, root, _PREPARE)
 
     return _kept(release, fill)
 
@@ -57,7 +58,7 @@ def foreign_python(release, architecture):
     packages = "--include=python3,python3-cffi,python3-cryptography,python3-psutil,libgcc-s1"
 
     def fill(root):
-        run("mmdebstrap", *options, packages, release, root)
+        mmdebstrap(*options, packages, release, root)
         if not (root / "lib").exists():
             (root / "lib").symlink_to("usr/lib")
 
@@ -65,4 +66,4 @@ def foreign_python(release, architecture):
 
 
 def _kept(name, fill):
-    return made_once(Path(tempfile.gettempdir(), f"asconlink-fleet-{name}-{_RECIPE}"), fill)
+    return kept(f"fleet-{name}-{_RECIPE}", fill)

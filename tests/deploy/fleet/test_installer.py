@@ -110,6 +110,7 @@ def test_the_kit_and_apt_meet_every_requirement(host, kit, tmp_path):
     assert [str(r) for r, version in zip(needed, versions, strict=True) if version not in r.specifier] == []
 
 
+@pytest.mark.system("ShellCheck")
 def test_shellcheck_finds_no_fault():
     scripts = ["install", "adopt", "make-image", "asconlink", *(ROOT / "scripts").glob("build-*")]
     options = ["--external-sources", "--check-sourced", "--severity=warning", "--shell=sh"]

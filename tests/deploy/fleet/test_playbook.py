@@ -22,6 +22,7 @@ class Fleet:
         run("ssh-keygen", "-t", "ed25519", "-N", "", "-f", folder / "key")
         self.groups = {}
         self.variables = {
+            "ansible_connection": "ssh",  # whatever the user's own settings say, since "local" would be this host
             "ansible_host": "127.0.0.1",
             "ansible_user": "pi",
             "ansible_ssh_private_key_file": str(folder / "key"),

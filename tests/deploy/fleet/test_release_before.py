@@ -1,46 +1,25 @@
 """A node can be rolled back, so the release before must read all that this one leaves on a card."""
 
-import os
-import sys
-
 import pytest
 
 from asconlink_common.address import free_loopback_address
 from asconlink_common.version import VERSION
 from asconlink_deploy.enrolment import enroll, rotate
-from deploy.fleet.tools import run
-from support import ROOT, exported, node_status, numbered_file, numbers, said, wait_for
+from support import asconlink, exported, node_status, numbered_file, numbers, said, wait_for
+from support.release import FIRST_RELEASE, git
 
 pytestmark = pytest.mark.timeout(900)
-VERSION_FILE = "common/asconlink_common/version.py"
-
-
-def git(*arguments):
-    return run("git", *arguments, cwd=ROOT).stdout
 
 
 def release_before():
-    """The last commit with another version. Until there is one, the first that could be rolled back to."""
-    assert git("rev-parse", "--is-shallow-repository") == "false\n", "this test needs the history"
-    first = git("log", "--format=%H", "--diff-filter=A", "--", "deploy/pi/install").split()[-1]
-    changes = git("log", "--first-parent", "--format=%H^", f"{first}..", "--", VERSION_FILE).split()
-    return next((c for c in ["HEAD", *changes] if f'"{VERSION}"' not in git("show", f"{c}:{VERSION_FILE}")), first)
+    """The last commit with another version. Until there is one, the first release."""
+    changes = git("log", "--first-parent", "--format=%H^", f"{FIRST_RELEASE}..", "--", "*/version.py").split()
+    versions = {commit: git("grep", "^VERSION", commit, "--", "*/version.py") for commit in ["HEAD", *changes]}
+    return next((commit for commit, line in versions.items() if f'"{VERSION}"' not in line), FIRST_RELEASE)
 
 
-@pytest.fixture
-def old_asconlink(tmp_path):
-    git("archive", "--prefix=source/", "--output", tmp_path / "source.tar", release_before())
-    run("tar", "-xf", "source.tar", cwd=tmp_path)
-    run(sys.executable, "-m", "pip", "install", "--no-deps", "--target=old", "./source", cwd=tmp_path)
-
-    def python(*arguments):
-        return run(sys.executable, "-P", *arguments, env={**os.environ, "PYTHONPATH": str(tmp_path / "old")})
-
-    assert python("-c", "import asconlink_node as n; print(n.__file__)").stdout.startswith(str(tmp_path))
-    return lambda *arguments: python("-m", "asconlink", *arguments)
-
-
-def test_the_release_before_delivers_from_this_release_s_state(old_asconlink, lab, tmp_path):
+def test_the_release_before_delivers_from_this_release_s_state(installed_release, lab, tmp_path):
+    old = installed_release(release_before())
     enroll(lab.site, ["pi"])
     rotate(lab.site, ["pi"])
     node = lab.start_node("pi", "--status-interval=0.2")
@@ -55,7 +34,7 @@ def test_the_release_before_delivers_from_this_release_s_state(old_asconlink, la
     assert exported(lab.site.folder) == []
 
     state = lab.site.folder / "nodes/pi"
-    done = old_asconlink("node", lab.site.bundle_file("pi"), "--state", state, "--source", file, "--until-done")
+    done = asconlink("node", lab.site.bundle_file("pi"), "--state", state, "--source", file, "--until-done", env=old)
     assert "error" not in done.stderr and "warning" not in done.stderr
     assert numbers(exported(lab.site.folder, "--kind=custom")) == list(range(50))
     assert "resuming after 50 readings" in done.stderr

@@ -96,7 +96,9 @@ def test_systemd_replaces_a_service_that_hangs(host):
     host.run("systemctl daemon-reload && systemctl restart asconlink-broker asconlink-gateway asconlink-node")
     processes = "/sys/fs/cgroup/system.slice/asconlink-broker.service/cgroup.procs"
     (mosquitto,) = set(host.run(f"cat {processes}").stdout.split()) - {host.show("broker", "MainPID")}
-    host.run(f"kill -STOP {mosquitto} {host.show('node', 'MainPID')} {host.show('gateway', 'MainPID')}")
+    victims = [mosquitto, host.show("node", "MainPID"), host.show("gateway", "MainPID")]
+    assert all(int(pid) > 1 for pid in victims)  # a service that is down has 0, which kill takes for its own group
+    host.run(f"kill -STOP {' '.join(victims)}")
     for role in ROLES:
         wait_for(lambda role=role: "Watchdog timeout" in host.run(f"journalctl -u asconlink-{role}").stdout)
     assert host.await_reading("pi-01")["kind"] == "weather"

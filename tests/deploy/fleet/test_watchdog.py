@@ -8,6 +8,8 @@ import pytest
 from asconlink_deploy.enrolment import enroll
 from support import said, wait_for
 
+pytestmark = pytest.mark.system("Mosquitto")
+
 
 @pytest.fixture(params=["path", "abstract"])
 def systemd(request, tmp_path_factory, monkeypatch):

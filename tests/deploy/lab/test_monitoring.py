@@ -38,6 +38,7 @@ FAST = ("--interval=0.1", "--status-interval=0.5")
     [("check", "config", PROMETHEUS / "prometheus.yml"), ("test", "rules", RULE_TESTS)],
     ids=["config", "rules"],
 )
+@pytest.mark.system("Prometheus")
 def test_promtool_passes(check):
     done = subprocess.run(["promtool", *check], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
@@ -57,6 +58,7 @@ def test_every_panel_asks_the_provisioned_data_source():
     assert {panel["datasource"]["uid"] for _, panel in PANELS} == {source["uid"]}
 
 
+@pytest.mark.system("Prometheus")
 def test_the_fleet_s_panels_judge_silence_by_each_node_s_interval(tmp_path):
     nodes = {"slow": (500, 600), "stopped": (1900, 600), "quick": (100, 10), "late": (130, 10), "new": (130, None)}
     series = [
@@ -139,6 +141,7 @@ def start_on_a_pi(lab, name, folder):
     return children.spawn([*enter, sys.executable, "-P", "-m", "asconlink", *node])
 
 
+@pytest.mark.system("Prometheus")
 def test_every_query_finds_what_a_real_gateway_serves(lab, query, tmp_path):
     with lab.site.settings_file.open("a") as settings:
         settings.write("weather_metrics = true\n")

@@ -13,6 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 from asconlink_common import children
 from asconlink_deploy.enrolment import enroll
 
+pytestmark = pytest.mark.system("Chromium")
 PAGES = ("overview", "fleet", "weather", "map", "security", "performance")
 # It may look up no name, so it reaches nothing but the test's own servers.
 FLAGS = [

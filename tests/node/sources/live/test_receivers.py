@@ -94,6 +94,7 @@ def listening(address):
         return probe.connect_ex(address) == 0
 
 
+@pytest.mark.system("gpsd")
 def test_read_prints_each_fix_of_a_real_gpsd_once(tmp_path):
     (log := tmp_path / "track.nmea").write_text("".join(epoch(second) for second in range(399)))
     with gpsfake(log) as address:
@@ -103,6 +104,7 @@ def test_read_prints_each_fix_of_a_real_gpsd_once(tmp_path):
     assert_on_the_track(readings)
 
 
+@pytest.mark.system("gpsd")
 def test_a_real_gpsd_with_no_fix_gives_gaps(tmp_path):
     (log := tmp_path / "track.nmea").write_text("".join(epoch(second, fix=second % 20 > 14) for second in range(399)))
     with gpsfake(log) as address:
