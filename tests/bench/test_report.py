@@ -13,7 +13,9 @@ from support import asconlink, exported, refusal, wait_for
 
 
 def probe_run(folder, ascon_s):
-    with runs.journal(folder, results.new_record("roundtrip", {"rate": 50})) as journal:
+    record = results.new_record("roundtrip", {"rate": 50})
+    record["versions"]["commit"] = "0123abcd"  # a copy of the source may have no history
+    with runs.journal(folder, record) as journal:
         for second in range(40):
             for suite, seconds in (("none", 1e-6), ("ascon-128", ascon_s), ("aes-128-gcm", 8e-6)):
                 journal.add(Probe(second, suite, size, seconds, seconds, 0.002, 59) for size in (10, 100, 500))

@@ -67,7 +67,7 @@ def test_a_bundle_and_state_folder_deliver_their_backlog_to_the_site(golden):
         ("site/store.db", "export"),
         ("site/keystore.db", "status"),
         ("site/gateway.toml", "gateway"),
-        ("site/broker/mosquitto.conf", "broker"),
+        pytest.param("site/broker/mosquitto.conf", "broker", marks=pytest.mark.system("Mosquitto")),
         ("site/bundles/pi.toml", "node"),
         ("state/secret.toml", "node"),
         ("state/outbox.db", "node"),

@@ -32,6 +32,7 @@ def test_real_weather_and_gps_files_arrive_whole(shared, tmp_path):
             assert fixes[index][axis] == pytest.approx(receiver[end][axis], abs=1e-7)
 
 
+@pytest.mark.system("Mosquitto")
 def test_ctrl_c_ends_it_with_the_gateway_s_counts_and_leaves_nothing_behind(tmp_path):
     command = [sys.executable, "-P", "-m", "asconlink", "demo"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env={"TMPDIR": str(tmp_path)}) as demo:

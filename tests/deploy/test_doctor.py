@@ -42,6 +42,7 @@ def edited(bundle, **changes):
     return path
 
 
+@pytest.mark.system("Mosquitto")
 def test_all_is_well_and_the_node_is_not_marked_alive(lab, bundle, tmp_path):
     assert [line[:4] for line in asconlink("doctor", lab.site.folder).stdout.splitlines()] == ["ok  "] * 7
     lines = asconlink("doctor", bundle, "--state", tmp_path / "not yet there").stdout.splitlines()
@@ -65,6 +66,7 @@ def test_a_wrong_login(lab, bundle):
     assert diagnosis(lab.site.folder, env={"ASCONLINK_PASSWORD": "guess"}).startswith("login: the broker refused")
 
 
+@pytest.mark.system("Mosquitto")
 def test_an_acl_denial(lab, bundle):
     acl = lab.site.broker_folder / "acl"
     acl.write_text(acl.read_text().replace(" write ", " read "))
@@ -73,6 +75,7 @@ def test_an_acl_denial(lab, bundle):
     assert diagnosis(lab.site.folder).startswith("ACL: the broker's ACL denies publishing")
 
 
+@pytest.mark.system("Mosquitto")
 def test_no_gateway_listening(lab, bundle):
     lab.stop("gateway")
     assert diagnosis(bundle).startswith("gateway: no gateway is listening")

@@ -36,6 +36,7 @@ def test_hundreds_are_enrolled_at_once_with_no_restart(lab):
     assert len(json.loads(asconlink("status", lab.site.folder, "--json").stdout)["nodes"]) == 300
 
 
+@pytest.mark.system("Mosquitto")
 def test_a_node_s_life_with_no_restart_and_no_secret_in_any_output(lab, tmp_path):
     site, outputs, secrets = lab.site.folder, [], {lab.settings.password.encode()}
 

@@ -176,6 +176,7 @@ def test_a_restored_store_is_followed_from_where_it_differs(world, tmp_path):
         assert numbers(reading for _, reading in store.arrivals(cursor.place_in(store))) == list(range(6, 12))
 
 
+@pytest.mark.system("Mosquitto")
 def test_mistakes_are_named_and_the_link_s_own_broker_needs_a_setting(lab, new_lab):
     folder, broker = lab.site.folder, lab.settings.broker
     assert "add --to" in refusal("forward", folder)
