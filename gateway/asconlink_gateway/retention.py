@@ -71,7 +71,7 @@ def _expire(database: Database, table: str, cutoff: int, utc: int) -> int:
 def _with_the_oldest_row(database: Database) -> str:
     def first_arrival(table: str) -> int:
         row = database.execute(f"SELECT received FROM {table} ORDER BY place LIMIT 1").fetchone()
-        return int(row[0]) if row else 2**62
+        return 2**62 if row is None else row[0] if type(row[0]) is int else 2**61
 
     return min(("statuses", "quarantine", "readings"), key=first_arrival)
 
