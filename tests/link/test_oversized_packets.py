@@ -15,6 +15,7 @@ def peak_mib(child):
 
 
 @pytest.mark.parametrize("tls_hosts", [None, []], ids=["tcp", "tls"])
+@pytest.mark.system("Mosquitto")
 def test_a_huge_retained_message_costs_no_memory_and_no_connection(new_lab, tls_hosts):
     lab = new_lab(tls_hosts=tls_hosts)
     enroll(lab.site, ["pi"])
