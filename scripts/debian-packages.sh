@@ -49,6 +49,7 @@ known_packages() {
 
 # systemd itself comes along only where the host has none, and its own units are left alone.
 disable_new_services() {
+    echo "Disabling the services of the new packages" >&2
     known_packages | grep -vxF -e "$before" -e systemd | xargs -r dpkg-query --listfiles | while read -r file; do
         name=${file##*/}
         case ${file#/usr} in

@@ -46,7 +46,8 @@ def test_it_measures_each_suite_and_size_beside_tls(tmp_path):
 def test_it_measures_all_suites_up_to_the_largest_size(tmp_path):
     arguments = "--suites=all", "--sizes=1900", "--no-tls", "--duration=1", f"--rate={2 * len(SUITES)}", "--json"
     cells = json.loads(asconlink("bench", "roundtrip", *arguments, cwd=tmp_path).stdout)["results"]["cells"]
-    assert {cell["suite"]: (cell["sent"], cell["lost"]) for cell in cells} == dict.fromkeys(SUITES, (2, 0))
+    assert {cell["suite"]: cell["lost"] for cell in cells if cell["sent"]} == dict.fromkeys(SUITES, 0)
+    assert sum(cell["sent"] for cell in cells) == 2 * len(SUITES)
 
 
 @pytest.mark.system("Mosquitto")

@@ -5,6 +5,7 @@ import pytest
 from asconlink_common.errors import Failure
 from asconlink_deploy.doctor.files import modes
 
+pytestmark = pytest.mark.system("root")
 ROOT_GROUP, SHARED_GROUP = 0, 65534
 
 
