@@ -58,5 +58,7 @@ def listen_on(address: Address, hint: str) -> socket.socket:
 
 
 def free_loopback_address() -> Address:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
+    """It is left in TIME_WAIT. So for a minute the kernel gives it to nobody else, while a server can still bind it."""
+    with socket.create_server(("127.0.0.1", 0)) as probe, socket.create_connection(probe.getsockname()):
+        probe.accept()[0].close()
         return Address(*probe.getsockname())

@@ -24,6 +24,8 @@ from asconlink_deploy.lab.local import Child
 from asconlink_deploy.site.enrolment import enroll
 from support import refusal, said, wait_for
 
+pytestmark = pytest.mark.system("Mosquitto")
+
 
 def login_of(lab, name):
     if name == "gateway":
