@@ -1,4 +1,7 @@
-"""Settings as dataclasses, filled from flags, then `ASCONLINK_*` variables, then a TOML file."""
+"""Settings as dataclasses, filled from flags, then `ASCONLINK_*` variables, then a TOML file.
+
+Each field names its parser with `setting`, so a bad value gives an error that says where it stood.
+"""
 
 import dataclasses
 import logging

@@ -1,4 +1,8 @@
-"""The agent's loop, which joins a node's logic to its sources, the real broker and the real clock."""
+"""The agent's loop, which joins a node's logic to its sources, the real broker and the real clock.
+
+Each turn moves new samples into the outbox, sends what the link's client has to send, writes the outbox if that is
+due, and waits for a frame, a sample or the next deadline. All of that happens in one thread.
+"""
 
 import logging
 import math

@@ -1,4 +1,8 @@
-"""Giving nodes their secrets and broker logins, and changing or withdrawing them."""
+"""Giving nodes their secrets and broker logins, and changing or withdrawing them.
+
+A node is known in three places: its bundle, the broker's passwords and the keystore. Each command holds one lock, and
+writes them in the order that is safe if the power fails in between.
+"""
 
 import secrets
 from collections.abc import Iterator, Mapping, Sequence

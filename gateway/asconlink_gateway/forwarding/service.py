@@ -1,4 +1,8 @@
-"""Follows the store, and moves the cursor only past what the broker has acknowledged."""
+"""Follows the store, and moves the cursor only past what the broker has acknowledged.
+
+Each step reads the next readings after the cursor, turns each into its messages, and publishes them at QoS 1. After
+an outage it starts again from the cursor, so a message may come twice but none is left out.
+"""
 
 import logging
 import threading

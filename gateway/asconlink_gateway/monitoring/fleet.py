@@ -1,4 +1,8 @@
-"""The gateway's counts, for each enrolled node and for all other topics together."""
+"""The gateway's counts, for each enrolled node and for all other topics together.
+
+The server reports each frame and each commit here. Counts that need not be durable at once are collected, and saved
+with the next heartbeat.
+"""
 
 import logging
 from collections import Counter, defaultdict

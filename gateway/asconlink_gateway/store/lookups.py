@@ -1,4 +1,8 @@
-"""Questions to the store that take a few steps of an index each, however large it is."""
+"""Questions to the store that take a few steps of an index each, however large it is.
+
+They use two views of the readings: `timed`, in order of node, kind and time, and `serial`, which also keeps each
+source and sensor apart. A chart takes one reading from each span of time, so its cost follows its points.
+"""
 
 from collections.abc import Iterator, Sequence
 from operator import itemgetter

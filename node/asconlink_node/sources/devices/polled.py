@@ -1,4 +1,7 @@
-"""What sensors that must be asked have in common: the schedule, gaps, and devices that hang or vanish."""
+"""What sensors that must be asked have in common: the schedule, gaps, and devices that hang or vanish.
+
+Each device is measured in a thread of its own, so one that hangs costs only its own readings.
+"""
 
 import logging
 import threading

@@ -1,4 +1,8 @@
-"""Choosing the column for each field, and reading its cells."""
+"""Choosing the column for each field, and reading its cells.
+
+Options come first. Otherwise each heading makes a claim on a field, and of several claims on one field the most
+trusted wins. Where that leaves the choice open, the reading stops with the option that would settle it.
+"""
 
 from dataclasses import dataclass
 from functools import lru_cache

@@ -1,4 +1,8 @@
-"""What a column's heading says that it measures."""
+"""What a column's heading says that it measures.
+
+A heading such as "Outdoor Temp (°F)" is split into words, which the vocabulary turns into a claim: the field, the
+unit, and how far the claim can be trusted.
+"""
 
 import re
 from enum import IntEnum

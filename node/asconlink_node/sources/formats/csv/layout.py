@@ -1,4 +1,8 @@
-"""Finding the separator and the header among a file's first lines."""
+"""Finding the separator and the header among a file's first lines.
+
+Each separator is tried, and the one that gives the most values wins. The header is the row above the values with the
+most known words. Rows of groups and of units around it are joined into its headings.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Sequence

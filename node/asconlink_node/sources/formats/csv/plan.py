@@ -1,4 +1,8 @@
-"""How one table's rows become readings."""
+"""How one table's rows become readings.
+
+A plan is made once, from the header and a look at the rows. It fixes the time columns, the column of each field and
+their units. Each row is then read by it, so no row changes how another is read.
+"""
 
 import re
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,8 @@
-"""Which columns hold a row's time, in what form, order and zone."""
+"""Which columns hold a row's time, in what form, order and zone.
+
+A time may be text, separate parts such as year and month, a Unix time, or a spreadsheet's count of days. The headings
+name the candidates, and sample rows show the form.
+"""
 
 import re
 from collections import Counter
