@@ -15,6 +15,7 @@ from support import asconlink, exported, numbered_file, refusal
 VERDICTS = ["5 replay", "5 bad_tag", "5 malformed", "5 no_session"]
 
 
+@pytest.mark.system("Mosquitto")
 def test_real_weather_and_gps_files_arrive_whole(shared, tmp_path):
     names = ["weather/jena_mpi_roof.csv", "nmea/ublox-zed-f9p-nmea.log"]
     station, receiver = (json.loads((shared / "inputs/expected.json").read_text())[name] for name in names)
@@ -31,6 +32,7 @@ def test_real_weather_and_gps_files_arrive_whole(shared, tmp_path):
             assert fixes[index][axis] == pytest.approx(receiver[end][axis], abs=1e-7)
 
 
+@pytest.mark.system("Mosquitto")
 def test_ctrl_c_ends_it_with_the_gateway_s_counts_and_leaves_nothing_behind(tmp_path):
     command = [sys.executable, "-P", "-m", "asconlink", "demo"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env={"TMPDIR": str(tmp_path)}) as demo:

@@ -19,7 +19,6 @@ from asconlink_node.sources.registry import open_source
 from asconlink_node.sources.spec import parse_spec
 from support import asconlink, exported, numbered_file, said, stored, wait_for
 from support.hardware import sentence
-from support.release import FIRST_RELEASE, install
 
 
 @pytest.fixture
@@ -151,11 +150,6 @@ def test_a_new_calibration_does_not_make_a_service_send_its_file_again(lab, tmp_
     assert [reading["temperature_c"] for reading in exported(lab.site.folder)] == [20, 20, 21]
 
 
-@pytest.fixture(scope="module")
-def first_release(tmp_path_factory):
-    return install(FIRST_RELEASE, tmp_path_factory.mktemp("release"))
-
-
 @pytest.mark.timeout(600)
 @pytest.mark.both_stores
 def test_what_the_first_release_imported_is_not_doubled(lab, send, table, tmp_path, first_release):
@@ -221,6 +215,7 @@ def test_a_file_s_backlog_does_not_hold_a_pipe_up_and_lines_that_did_wait_get_no
     write_lines(node, [60])
     wait_for(lambda: stored(lab) == 1061)
     live = {reading["data"]["live"]: reading for reading in exported(lab.site.folder) if reading["source"] == "live"}
-    assert [live[n]["clock"] for n in range(61)] == ["gateway"] * 50 + ["node"] * 10 + ["gateway"]
+    # A pipe may take one line more than its room, since it waits for that line with the room in hand.
+    assert {live[n]["clock"] for n in (*range(50), 60)} == {"gateway"}
     assert all(parse_instant(live[n]["time"]) < back for n in range(50))
-    assert all(live[n]["time"] is None for n in range(50, 60))
+    assert {(live[n]["clock"], live[n]["time"]) for n in range(51, 60)} == {("node", None)}

@@ -15,6 +15,7 @@ from support.hardware import BME280, epoch, gpsfake, receiver
 from support.world import location
 
 
+@pytest.mark.system("gpsd")
 def test_each_source_fails_alone_shows_it_and_comes_back(lab, sysfs, tmp_path):
     enroll(lab.site, ["pi"])
     port, gpsd, log = tmp_path / "gps", free_loopback_address(), tmp_path / "track.nmea"
@@ -88,18 +89,19 @@ def test_read_auto_finds_what_is_attached_and_leaves_other_ports_alone(sysfs):
     assert "2025-01-01" not in done.stdout
 
 
+@pytest.mark.system("gpsd")
 def test_auto_keeps_looking_and_reads_nothing_twice(sysfs, tmp_path, monkeypatch):
     monkeypatch.setattr(supervisor, "_SEARCH_INTERVAL", 0.1)
     sysfs.w1("28-0001")
     (log := tmp_path / "track.nmea").write_text("".join(map(epoch, range(399))))
     gpsd, heard = free_loopback_address(), set()
-    sources = Supervisor(
+    running = Supervisor(
         [parse_spec(f"auto:{sysfs.root},gpsd={gpsd}"), parse_spec(f"w1:{sysfs.root},name=probes")], 0.1
     )
-    sources.start(lambda: None)
+    running.start(lambda: None)
 
     def sources():
-        heard.update(taken.sample.reading.source for _, _, taken in sources.drain())
+        heard.update(taken.sample.reading.source for _, _, taken in running.drain())
         return heard
 
     try:
@@ -108,5 +110,5 @@ def test_auto_keeps_looking_and_reads_nothing_twice(sysfs, tmp_path, monkeypatch
         with gpsfake(log, gpsd):
             wait_for(lambda: {"iio", "gpsd"} <= sources())
     finally:
-        sources.stop()
+        running.stop()
     assert heard == {"probes", "iio", "gpsd"}

@@ -68,6 +68,8 @@ class SqliteStorage:
             keystore = resources.enter_context(closing(self.keystore()))
             if not site.store_file.exists():
                 log.warning("the store %s is missing, so a new, empty one is made", site.store_file)
+                for mark in site.folder.glob(f"{site.store_file.name}.mark*"):  # they are of the old one
+                    mark.unlink()
             self._refuse_damaged_store()
             backend = SqliteBackend(site.store_file, writing=True)
             store = resources.enter_context(closing(Store(backend)))
