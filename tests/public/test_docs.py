@@ -65,6 +65,7 @@ def test_the_sensor_page_s_settings_are_valid(tmp_path):
     assert [(spec.interval, spec.calibration.station_altitude) for spec in sources] == [(60, 365), (5, 365)]
 
 
+@pytest.mark.system("Mosquitto")
 def test_the_first_guide_ends_in_a_chart(tmp_path):
     """Its commands run as they stand, but on free ports and with simulated weather for the sensor."""
     broker, metrics, dashboard = (str(free_loopback_address()) for _ in range(3))
