@@ -1,4 +1,4 @@
-# The lab: `docker compose up`, then http://127.0.0.1:3000. See docs/lab.md.
+# The lab: `docker compose up`, then http://127.0.0.1:3000. See docs/guides/lab.md.
 
 x-confined: &confined
   cap_drop: [ALL]

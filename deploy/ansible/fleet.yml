@@ -1,4 +1,4 @@
-# Sets up or upgrades a fleet. See docs/deploy.md.
+# Sets up or upgrades a fleet. See docs/guides/deploy.md.
 #
 # Ansible ends the run when a whole batch has failed. So with `serial: 1`, a gateway or broker that fails or is
 # offline stops it before any node is touched.

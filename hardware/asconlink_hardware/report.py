@@ -99,5 +99,6 @@ def write(table: Sequence[Row], tools: Sequence[str], folder: Path) -> None:
         writer.writerows(table)
     (folder / "results.md").write_text(
         f"{markdown(table)}![Area, throughput and energy by rounds a clock](hardware.svg)\n\n"
-        f"OSU 180 nm cells, with no layout or wire load. {', '.join(tools)}. docs/hardware.md has the method.\n"
+        f"OSU 180 nm cells, with no layout or wire load. {', '.join(tools)}. "
+        "docs/benchmarks/hardware.md has the method.\n"
     )

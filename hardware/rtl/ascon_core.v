@@ -1,4 +1,4 @@
-// Ascon-128 and Ascon-128a, version 1.2, for any length. docs/hardware.md has the protocol.
+// Ascon-128 and Ascon-128a, version 1.2, for any length. docs/reference/hardware.md has the protocol.
 //
 // A message is one `start` beat, the associated data and then the text on `in`, a `tag` beat if it is decrypted, and
 // one `result` beat. Plaintext leaves on `out` BEFORE the tag is checked: hold it back until `result_authentic`.

@@ -1,4 +1,5 @@
-// Ascon-128 and Ascon-128a, version 1.2, with no clock: every round has gates of its own. See docs/hardware.md.
+// Ascon-128 and Ascon-128a, version 1.2, with no clock: every round has gates of its own.
+// See docs/reference/hardware.md.
 //
 // The padding needs a byte, so n blocks hold 0 to n * RATE/8 - 1 bytes. With a greater length every output is zero.
 `default_nettype none

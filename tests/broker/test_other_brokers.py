@@ -1,4 +1,4 @@
-"""The link through a bridge and through a cluster, set up as docs/brokers.md says."""
+"""The link through a bridge and through a cluster, set up as docs/guides/brokers.md says."""
 
 import re
 import shutil

@@ -1,4 +1,4 @@
-"""A second node, written from docs/protocol.md alone, on other people's Ascon and Noise.
+"""A second node, written from docs/design/protocol.md alone, on other people's Ascon and Noise.
 
 It shows that the page is enough, so it must import nothing of asconlink. It has no outbox and does not retry DATA.
 """

@@ -1,4 +1,4 @@
-"""Backups of a running site, restored with the very commands of docs/backup.md."""
+"""Backups of a running site, restored with the very commands of docs/guides/backup.md."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""The invariants of docs/protocol.md, checked on every step that the real code takes in a simulation."""
+"""The invariants of docs/design/invariants.md, checked on every step that the real code takes in a simulation."""
 
 import sqlite3
 import tomllib

@@ -1,4 +1,4 @@
-"""The public JSON API (docs/dashboard.md)."""
+"""The public JSON API (docs/reference/dashboard.md)."""
 
 import re
 from typing import Any

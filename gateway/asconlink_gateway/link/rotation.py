@@ -1,4 +1,4 @@
-"""The gateway's part in replacing a node's secret over the air (docs/protocol.md, "Keys")."""
+"""The gateway's part in replacing a node's secret over the air (docs/design/protocol.md, "Keys")."""
 
 import logging
 from dataclasses import replace

@@ -1,4 +1,7 @@
-"""What a broker can try with the frames that it sees and no secret. docs/proof.md says what counts as accepted."""
+"""What a broker can try with the frames that it sees and no secret.
+
+docs/benchmarks/link.md says what counts as accepted.
+"""
 
 import time
 from collections.abc import Callable, Iterable, Iterator

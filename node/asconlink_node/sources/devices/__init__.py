@@ -1,1 +1,1 @@
-"""Sensors and receivers that are attached to the node. docs/sensors.md says what is read."""
+"""Sensors and receivers that are attached to the node. docs/reference/sensors.md says what is read."""

@@ -28,7 +28,7 @@ class Discovery:
 
     NOTHING_FOUND = Failure(
         "found no sensor on the IIO, 1-Wire or I2C bus, no gpsd with a receiver, and no GPS on USB",
-        "name a GPS on the Pi's own pins as nmea:/dev/serial0; docs/sensors.md has the wiring",
+        "name a GPS on the Pi's own pins as nmea:/dev/serial0; docs/reference/sensors.md has the wiring",
     )
 
     def __init__(self, spec: SourceSpec, named: Collection[str | None] = ()) -> None:

@@ -1,4 +1,7 @@
-"""Readings from files and pipes. docs/files.md says what is read. A format is imported only when it is used."""
+"""Readings from files and pipes. docs/reference/files.md says what is read.
+
+A format is imported only when it is used.
+"""
 
 import importlib
 from pathlib import Path
