@@ -12,7 +12,7 @@ from asconlink_common.protocol.limits import SECRET_SIZE
 READING, STATUS, PROBE, ACK, NEW_SECRET, RENEW = range(6)
 
 _END_MARK = b"\x80"
-# The smallest padded plaintext holds any one weather or location reading from a built-in source,
+# The smallest padded plaintext holds any one weather or location reading with short names,
 # so on the wire they all look alike: 96 bytes with a 16-byte tag.
 _SMALLEST, _STEP, _LARGEST = 72, 64, 1992
 # What the messages of one frame may add up to, beside the array's head and the end mark.
