@@ -62,9 +62,7 @@ def test_something_else_on_the_broker_s_port(bundle):
 
 
 def test_a_wrong_login(lab, bundle):
-    assert diagnosis(edited(bundle, password="guess")).startswith(
-        f"login: the broker at {lab.settings.broker} refused the login 'pi'"
-    )
+    assert diagnosis(edited(bundle, password="guess")).startswith("login: the broker refused the login 'pi'")
     assert diagnosis(lab.site.folder, env={"ASCONLINK_PASSWORD": "guess"}).startswith("login: the broker refused")
 
 

@@ -69,7 +69,8 @@ def _section(subject: Subject) -> Iterator[str]:
     elif subject.kind == "history":
         yield _table(_history_rows(record["results"]["nodes"]), labels=2)
     elif subject.kind in _CHECKS:
-        yield f"<pre>{escape(importlib.import_module(f'asconlink_bench.{subject.kind}').describe(record))}</pre>"
+        experiment = importlib.import_module(f"asconlink_bench.experiments.{subject.kind}")
+        yield f"<pre>{escape(experiment.describe(record))}</pre>"
     else:
         yield '<p class="warning">This version of asconlink does not know this experiment.</p>'
 

@@ -195,7 +195,7 @@ class Connection:
                 client.loop_read()
 
     def _on_connack(self, client: Client, _data: object, _flags: object, code: ReasonCode, _properties: object) -> None:
-        self._failure = refusal(code, self._address, self._login, _LOGIN_HINT)
+        self._failure = refusal(code, f"the broker at {self._address}", self._login, _LOGIN_HINT)
         if not self._failure:
             self._admitted = self._ever_admitted = True
             _subscribe(client, self._topics)

@@ -43,11 +43,11 @@ def connect(client: Client, address: Address, login: Login, keepalive: int = 60)
         raise of_tls or Unreachable(address, error) from None
 
 
-def refusal(code: ReasonCode, address: Address, login: Login, hint: str) -> Failure | None:
-    """What a CONNACK says is wrong, if anything. `hint` tells where a wrong login is mended."""
+def refusal(code: ReasonCode, broker: str, login: Login, hint: str) -> Failure | None:
+    """What a CONNACK says is wrong. `broker` names the broker, and `hint` tells where a wrong login is mended."""
     if code in ("Not authorized", "Bad user name or password"):  # paho compares its codes by name
-        return LoginRefused(f"the broker at {address} refused the login {login.username!r}", hint)
-    return Failure(f"the broker at {address} refused the connection: {code}") if code.is_failure else None
+        return LoginRefused(f"{broker} refused the login {login.username!r}", hint)
+    return Failure(f"{broker} refused the connection: {code}") if code.is_failure else None
 
 
 def in_brief(failure: Failure) -> str:

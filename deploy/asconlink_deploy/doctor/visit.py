@@ -50,7 +50,7 @@ class Visit:
                 hint = "check the port" + ("" if self._login.ca else ", and whether it wants TLS")
                 failure: Failure | None = Failure(f"what listens on {self._address} does not answer in MQTT", hint)
             else:
-                failure = refusal(code, self._address, self._login, _LOGIN_HINT)
+                failure = refusal(code, "the broker", self._login, _LOGIN_HINT)
             if failure is None or isinstance(failure, LoginRefused):
                 break
         if failure:

@@ -107,7 +107,7 @@ class Outlet:
             code, limits = self._connect(MQTTv5, keepalive)  # before 2.2, paho does not take it up by itself
         if code is None:
             raise Outage("it hangs up without an answer")
-        refused = refusal(code, self._broker, self._login, "check --username and --password-file")
+        refused = refusal(code, f"the broker at {self._broker}", self._login, "check --username and --password-file")
         if isinstance(refused, LoginRefused):
             raise refused
         if code == "QoS not supported" or getattr(limits, "MaximumQoS", 1) == 0:
