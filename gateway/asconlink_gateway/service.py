@@ -47,7 +47,7 @@ def run_gateway(site: Site, settings: GatewaySettings, stop: threading.Event) ->
             log.info("ready, with http://%s/metrics and /healthz", settings.http)
 
         connection = resources.enter_context(closing(Connection(settings.broker, login, assignment.topics, announce)))
-        snapshots = Snapshots(lambda: server.snapshot(subscribed=connection.subscribed), connection.wake)
+        snapshots = Snapshots(lambda: server.snapshot(subscribed=connection.subscribed), connection.wake, clock.now)
         weather = WeatherGauges(storage)
         problems, last_turn = _problems(server, connection), clock.now()
 

@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 from asconlink_common.protocol.status import Status
 from asconlink_gateway.keys.key import Enrolment
 
-# A loop that is stuck for longer must not hang each scrape too. /healthz tells of that.
-_TIMEOUT = 3
+# Scrapes wait this long for a stuck loop, once in all, so that they do not use up the threads that /healthz needs.
+_TIMEOUT = 2
+# They then get the last snapshot, so the loop takes one this often even if nobody asks.
+_OLDEST = 5
 
 
 class NodeFigures(NamedTuple):
@@ -36,20 +38,23 @@ class Snapshot(NamedTuple):
 class Snapshots:
     """Passes one to another thread when that asks. With 10,000 nodes, taking one on every turn would cost too much."""
 
-    def __init__(self, take: Callable[[], Snapshot], wake: Callable[[], None]) -> None:
-        self._take, self._wake, self._latest = take, wake, take()
-        self._is_wanted, self._taken = False, threading.Condition()
+    def __init__(self, take: Callable[[], Snapshot], wake: Callable[[], None], now: Callable[[], float]) -> None:
+        self._take, self._wake, self._now = take, wake, now
+        self._latest, self._taken_at, self._taken = take(), now(), threading.Condition()
+        self._wanted_since: float | None = None
 
     def offer(self) -> None:
         """For the loop, on each turn."""
-        if self._is_wanted:
+        if self._wanted_since is not None or self._now() - self._taken_at >= _OLDEST:
             with self._taken:
-                self._latest, self._is_wanted = self._take(), False
+                self._latest, self._taken_at, self._wanted_since = self._take(), self._now(), None
                 self._taken.notify_all()
 
     def get(self) -> Snapshot:
         with self._taken:
-            self._is_wanted = True
+            if self._wanted_since is None:
+                self._wanted_since = self._now()
+            patience = self._wanted_since + _TIMEOUT - self._now()
             self._wake()
-            self._taken.wait(_TIMEOUT)
+            self._taken.wait(max(patience, 0))
             return self._latest

@@ -337,3 +337,11 @@ def test_with_an_index_page_zeroed_all_agree_that_nothing_is_stored(new_lab, tmp
     shown = asconlink("doctor", lab.site.folder, status=1).stdout
     assert "an index is broken" in shown
     assert "FAIL  gateway" in shown
+
+
+def test_a_removed_store_is_noticed_while_writes_fail(site):
+    with storage_of(site).serve(site.settings()) as serving, closing(sqlite3.connect(site.store_file)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        site.store_file.unlink()
+        with pytest.raises(Failure, match="removed or replaced"), serving.store.backend.transaction():
+            pass

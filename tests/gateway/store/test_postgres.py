@@ -2,6 +2,7 @@
 
 import json
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
@@ -186,6 +187,24 @@ def test_a_site_moves_over_whole_and_its_backup_is_files_again(world, address, t
     node.sample(numbered("after"))
     world.run(10)
     assert world.readings()[-1]["data"] == {"n": "after"}
+
+
+def test_a_damaged_store_is_named_and_not_moved(world, address):
+    node, site = world.add_node(), world.site
+    for number in range(300):
+        node.sample(numbered(number))
+    world.run(5)
+    world.gateway.store.backend.empty_the_log()
+    world.gateway.kill()
+    with closing(sqlite3.connect(site.store_file)) as database:
+        ((page,),) = database.execute("SELECT rootpage FROM sqlite_master WHERE name = 'readings'")
+    with site.store_file.open("r+b") as file:
+        file.seek((page - 1) * 4096)
+        file.write(bytes(4096))
+    said = refusal("move", site.folder, "--postgres", address, status=1)
+    assert "store.db" in said
+    assert "login" not in said
+    assert site.store_file.exists()
 
 
 def test_a_running_site_is_not_moved(lab, address):

@@ -32,13 +32,13 @@ REPORT_INTERVAL = 1.0
 
 
 class _TimedOutbox(Outbox):
-    """Readings come in the order of the schedule, so a place tells when one was due."""
+    """Readings come in the order of the schedule, so the position of one tells when it was due."""
 
     def __init__(self, path: Path, capacity: int) -> None:
         super().__init__(path, capacity)
         self.first_id = self.sampled = 0
         self.ack_times: deque[tuple[int, float]] = deque()  # each one's number, and when
-        self._first_place, self._clock = self.last_row_id + 1, Clock()
+        self._first_position, self._clock = self.last_row_id + 1, Clock()
         self.waiting_since = self._clock.now()
 
     def add(self, entry: Entry, sampled_at: float, *, repeatable: bool = False) -> None:
@@ -51,7 +51,7 @@ class _TimedOutbox(Outbox):
 
     def acknowledge(self, row_ids: Iterable[int], now: float) -> None:
         row_ids = list(filter(self.owes, row_ids))
-        self.ack_times.extend((row_id - self._first_place, now) for row_id in row_ids)
+        self.ack_times.extend((row_id - self._first_position, now) for row_id in row_ids)
         if row_ids:
             self.waiting_since = now
         super().acknowledge(row_ids, now)

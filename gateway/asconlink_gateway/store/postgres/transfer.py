@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from asconlink_common.database import Schema
+from asconlink_common.errors import Failure
+from asconlink_gateway.store.errors import StoreError
 from asconlink_gateway.store.interface import Database, placeholders
 from asconlink_gateway.store.postgres import schema
 from asconlink_gateway.store.postgres.connection import PostgresDatabase
@@ -28,7 +30,7 @@ def into_postgres(path: Path, part: Part, database: PostgresDatabase) -> Iterato
     with closing(SqliteDatabase(path, part.file, reading=True)) as file:
         for table, columns in _tables(file, part):
             name = f"{part.schema}.{table}"
-            database.copy_in(name, columns, file.stream(f"SELECT {', '.join(columns)} FROM {table}"))
+            database.copy_in(name, columns, _rows(file, path, f"SELECT {', '.join(columns)} FROM {table}"))
             if "place" in columns:
                 setting = "SELECT setval(pg_get_serial_sequence($1, 'place'), $2, false)"
                 database.execute(setting, name, _last_row_id(file, table) + 1)
@@ -44,6 +46,14 @@ def into_file(database: PostgresDatabase, part: Part, path: Path) -> None:
             names, marks = ", ".join(columns), placeholders(len(columns))
             rows = database.stream(f"SELECT {names} FROM {part.schema}.{table}")
             file.execute_many(f"INSERT INTO {table} ({names}) VALUES ({marks})", rows)
+
+
+def _rows(file: SqliteDatabase, path: Path, query: str) -> Iterator[Any]:
+    """Names the file, since the caller takes any other StoreError for PostgreSQL's."""
+    try:
+        yield from file.stream(query)
+    except StoreError as error:
+        raise Failure(f"cannot read {path}: {error.reason}", "run asconlink doctor") from None
 
 
 def _tables(file: Database, part: Part) -> Iterator[tuple[str, list[str]]]:

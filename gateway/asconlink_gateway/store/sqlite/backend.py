@@ -86,10 +86,12 @@ class SqliteBackend:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        with self.file.transaction():
-            yield
-        for anchor in self.anchors:
-            anchor.check()
+        try:
+            with self.file.transaction():
+                yield
+        finally:  # a removed file may be why the transaction failed
+            for anchor in self.anchors:
+                anchor.check()
         self.watermark.advance()
 
     def insert_readings(self, rows: Sequence[Row]) -> Counter[tuple[str, str]]:
