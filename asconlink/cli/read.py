@@ -1,4 +1,3 @@
-import json
 import signal
 import sys
 import threading
@@ -11,6 +10,7 @@ import click
 
 from asconlink.cli._shared import DURATION
 from asconlink_common.clock import Clock
+from asconlink_common.extras import to_json
 from asconlink_node.sampling.pacing import paced
 from asconlink_node.sampling.supervisor import Supervisor
 from asconlink_node.sources.registry import open_source
@@ -28,7 +28,8 @@ def command(spec: str, count: int | None, interval: float | None) -> None:
     """Print the readings of the source SPEC as JSON lines. Columns chosen and lines skipped go to stderr.
 
     SPEC is auto, a path, or TYPE[:WHERE][,key=value]... such as csv:station.csv,timezone=Europe/Berlin.
-    The types are csv, nmea, gpx, jsonl, rtl_433, iio, w1, bme280, gpsd, simulated-weather and simulated-location.
+    The types are csv, nmea, gpx, jsonl, rtl_433, owntracks, iio, hwmon, w1, bme280, sense-hat, gpsd,
+    simulated-weather and simulated-location.
     """
     parsed = parse_spec(spec)
     parsed = replace(parsed, interval=interval or parsed.interval)
@@ -38,7 +39,7 @@ def command(spec: str, count: int | None, interval: float | None) -> None:
             reading, undated = sample.reading, live and sample.reading.time is None
             if undated:
                 reading = replace(reading, time=sample.fix_time or Clock().utc())
-            print(json.dumps(reading.as_json(live=undated)), flush=live or parsed.interval is not None)
+            print(to_json(reading.as_json(live=undated)), flush=live or parsed.interval is not None)
 
 
 def _one_source(spec: SourceSpec) -> Iterator[tuple[Sample, bool]]:

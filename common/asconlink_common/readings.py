@@ -1,53 +1,32 @@
 """What a reading is: its kinds, its fields and their limits."""
 
 import json
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 from asconlink_common.errors import BadInput, unknown
+from asconlink_common.extras import check_extras, is_position_name
+from asconlink_common.quantities import QUANTITIES, Quantity
 from asconlink_common.times import INSTANTS, format_instant
 
 MAX_CUSTOM_BYTES = 1024
 MAX_CUSTOM_DEPTH = 64
 MAX_LABEL_BYTES = 64
 
-
-class Field(NamedTuple):
-    """A value travels as a whole number of 1/`scale`. Outside `low` to `high` it is no measurement."""
-
-    scale: int
-    low: float
-    high: float
-
-
 # The position of a kind, and of a field in its kind, is its number on the wire: only append.
-FIELDS: dict[str, dict[str, Field]] = {
-    "weather": {
-        "temperature_c": Field(100, -95, 150),
-        "humidity_pct": Field(100, 0, 100),
-        "pressure_hpa": Field(100, 1, 1300),
-        "sea_level_pressure_hpa": Field(100, 800, 1150),
-        "wind_speed_m_s": Field(100, 0, 150),
-        "wind_direction_deg": Field(100, 0, 360),
-        "rain_mm": Field(100, 0, 3000),
-        "rain_total_mm": Field(100, 0, 10_000_000),
-    },
-    "location": {
-        "lat": Field(10_000_000, -90, 90),
-        "lon": Field(10_000_000, -180, 180),
-        "altitude_m": Field(100, -11_000, 1_000_000),
-        "speed_m_s": Field(100, 0, 10_000),
-        "course_deg": Field(100, 0, 360),
-        "accuracy_m": Field(100, 0, 10_000_000),
-    },
-    "custom": {},
+FIELDS: dict[str, dict[str, Quantity]] = {
+    kind: {name: quantity for name, quantity in QUANTITIES.items() if kind in quantity.kinds}
+    for kind in ("weather", "location", "custom")
 }
 KINDS = tuple(FIELDS)
 
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    """`values` holds the measured fields of its kind, or `data` for a custom one. `time` is an instant.
+    """`values` holds the known quantities of its kind, or `data` for a custom one. `time` is an instant.
+
+    `extra` holds every other number by its own name, and `units` the units of those that have one.
 
     `simulated` means that this process made the values up, so that they may travel in the clear. No name, file or
     program can claim it, and it is not sent.
@@ -59,12 +38,15 @@ class Reading:
     time: int | None = None
     sensor: str | None = None
     simulated: bool = False
+    extra: Mapping[str, float] = field(default_factory=dict)
+    units: Mapping[str, str] = field(default_factory=dict)
 
     def as_json(self, *, live: bool = False) -> dict[str, Any]:
         """The flat form that users see. Live times always show milliseconds, so that a column of them is uniform."""
         time = None if self.time is None else format_instant(self.time, short=not live)
         sensor = {} if self.sensor is None else {"sensor": self.sensor}
-        return {"kind": self.kind, "time": time, "source": self.source, **sensor, **self.values}
+        extras = {key: dict(part) for key, part in (("extra", self.extra), ("units", self.units)) if part}
+        return {"kind": self.kind, "time": time, "source": self.source, **sensor, **self.values, **extras}
 
 
 def is_marked_simulated(source: str) -> bool:
@@ -79,7 +61,7 @@ def marked_simulated(source: str) -> str:
 
 
 def check(reading: Reading) -> None:
-    """Raise `BadInput` unless the reading is possible and fits a frame. No message repeats a value."""
+    """Raise `BadInput` unless the reading is possible and the link can carry it. No message repeats a value."""
     if reading.kind not in FIELDS:
         raise unknown("kind", reading.kind, KINDS)
     check_label("source", reading.source)
@@ -88,7 +70,7 @@ def check(reading: Reading) -> None:
     if reading.time is not None and reading.time not in INSTANTS:
         raise BadInput("the time is outside the years 1 to 9999")
     if reading.kind == "custom":
-        if reading.values.keys() != {"data"}:
+        if reading.values.keys() != {"data"} or reading.extra or reading.units:
             raise BadInput("a custom reading holds its values under 'data', and nothing else")
         custom_text(reading.values["data"])
         return
@@ -102,8 +84,11 @@ def check(reading: Reading) -> None:
             raise BadInput(f"{name} is outside {fields[name].low} to {fields[name].high}")
     if reading.kind == "location" and not {"lat", "lon"} <= reading.values.keys():
         raise BadInput("a location needs both lat and lon")
-    if not reading.values:
+    if not (reading.values or reading.extra):
         raise BadInput("a weather reading needs at least one value")
+    check_extras(reading.extra, reading.units)
+    if position := next(filter(is_position_name, reading.extra), None):
+        raise BadInput(f"the extra {position!r} looks like a position", "send it as lat and lon of a location")
 
 
 def check_label(what: str, label: object) -> None:

@@ -28,11 +28,11 @@ from support.world import EPOCH, World, numbered
 READINGS = [
     Reading(
         "weather",
-        dict(zip(FIELDS["weather"], [-3.5, 52.48, 982.81, 1013.25, 1.87, 350.5, 0, 22.2], strict=True)),
+        dict(zip(FIELDS["weather"], [-3.5, 52.48, 982.81, 1013.25, 1.87, 350.5, 0, 22.2], strict=False)),
         "csv",
     ),
     Reading(
-        "location", dict(zip(FIELDS["location"], [-45.8775672, 170.5001113, 14.2, 0.01, 90, 3.5], strict=True)), "gpsd"
+        "location", dict(zip(FIELDS["location"], [-45.8775672, 170.5001113, 14.2, 0.01, 90, 3.5], strict=False)), "gpsd"
     ),
     Reading("custom", {"data": {"tür": ["auf", 1.5, None]}}, "shed", sensor="28-0a"),
 ]

@@ -17,7 +17,7 @@ from asconlink_common.times import INSTANTS
 
 T = TypeVar("T")
 
-# A position in these lists is a number on the wire: only append.
+# A position in these lists is a number on the wire. Other sources travel by name, which every gateway understands.
 CLOCKS = ("gateway", "gnss", "recorded", "node")
 BUILT_IN_SOURCES = (
     *("csv", "nmea", "gpx", "jsonl", "simulated-weather", "simulated-location"),
@@ -36,7 +36,8 @@ class WireField(NamedTuple):
 
 WIRE_FIELDS = {
     kind: tuple(
-        WireField(scale, round(low * scale), round(high * scale), name) for name, (scale, low, high) in fields.items()
+        WireField(known.scale, round(known.low * known.scale), round(known.high * known.scale), name)
+        for name, known in fields.items()
     )
     for kind, fields in FIELDS.items()
 }

@@ -43,7 +43,7 @@ def _form(heading: Heading) -> _Form:
     return _Form(
         blank=[known.get(column) or ABSENT for column in READING_COLUMNS],
         first_column=_COLUMN_OF[next(iter(names), "data")],
-        fields=WIRE_FIELDS[heading.kind],
+        fields=tuple(field for field in WIRE_FIELDS[heading.kind] if field.name in _COLUMN_OF),
         required=sum(1 << names.index(name) for name in REQUIRED[heading.kind]),
     )
 

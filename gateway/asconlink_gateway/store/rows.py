@@ -11,14 +11,14 @@ from asconlink_common.protocol import cbor
 from asconlink_common.protocol.records import CLOCKS
 from asconlink_common.protocol.status import ROUND_TRIP_BOUNDS, SOURCE_STATES, decode_status
 from asconlink_common.protocol.topics import parse_node_name
+from asconlink_common.quantities import FIRST_FIELDS
 from asconlink_common.readings import FIELDS, check_label, custom_text
 from asconlink_common.times import format_instant
 from asconlink_gateway.monitoring.health import check_totals, is_instant
 from asconlink_gateway.store.damage import require
 
-_VALUE_COLUMNS = tuple(name for fields in FIELDS.values() for name in fields)
 # _fast_decode.c relies on the places of the first five.
-READING_COLUMNS = ("node", "id", "kind", "time", "received", "clock", "source", "sensor", *_VALUE_COLUMNS, "data")
+READING_COLUMNS = ("node", "id", "kind", "time", "received", "clock", "source", "sensor", *FIRST_FIELDS, "data")
 NODE, ID, KIND, TIME, RECEIVED, CLOCK, SOURCE, SENSOR, VALUES = range(9)
 # SQLite stores NaN as NULL, and Python binds it several times as fast as None.
 ABSENT = math.nan

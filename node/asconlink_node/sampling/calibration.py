@@ -44,8 +44,8 @@ class Calibration(NamedTuple):
             if name in values:
                 values[name] = _within_its_range(name, values[name] + offset)
         if self.station_altitude is not None and "pressure_hpa" in values:
-            _, low, high = FIELDS["weather"]["sea_level_pressure_hpa"]
-            if low <= (reduced := _at_sea_level(values["pressure_hpa"], self.station_altitude)) <= high:
+            limits = FIELDS["weather"]["sea_level_pressure_hpa"]
+            if limits.low <= (reduced := _at_sea_level(values["pressure_hpa"], self.station_altitude)) <= limits.high:
                 values.setdefault("sea_level_pressure_hpa", reduced)
         return sample._replace(reading=replace(sample.reading, values=values))
 
@@ -54,7 +54,7 @@ NO_CALIBRATION = Calibration()
 
 
 def _within_its_range(name: str, value: float) -> float:
-    _, low, high = FIELDS["weather"][name]
+    low, high = FIELDS["weather"][name].low, FIELDS["weather"][name].high
     return round(value % 360 if name == "wind_direction_deg" else min(max(value, low), high), 2) + 0
 
 

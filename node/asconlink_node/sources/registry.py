@@ -11,6 +11,8 @@ _SENSORS = {
     "iio": ("devices.iio", "Iio"),
     "w1": ("devices.w1", "OneWire"),
     "bme280": ("devices.bme280", "Bme280"),
+    "hwmon": ("devices.hwmon", "Hwmon"),
+    "sense-hat": ("devices.sense_hat", "SenseHat"),
     "gpsd": ("devices.gpsd", "Gpsd"),
     "simulated-weather": ("simulated", "SimulatedWeather"),
     "simulated-location": ("simulated", "SimulatedLocation"),

@@ -11,14 +11,17 @@ from asconlink_common.times import parse_duration
 from asconlink_node.sampling.calibration import CALIBRATION_OPTIONS, NO_CALIBRATION, Calibration
 
 AUTO = "auto"
-TYPES = (*BUILT_IN_SOURCES, AUTO)
+TYPES = (*BUILT_IN_SOURCES, "hwmon", "sense-hat", "owntracks", AUTO)
 # A comma starts an option only where `key=` follows it, so paths and column names may hold commas.
 _OPTION_START = re.compile(r",\s*(?=[A-Za-z_][\w-]*\s*=)")
 
 
 @dataclass(frozen=True)
 class SourceSpec:
-    """`type` is None for a bare path. `options` holds the keys that only this type knows."""
+    """`type` is None for a bare path. `options` holds the keys that only this type knows.
+
+    Unless `extras` is set, the source leaves out the numbers that are no known quantity.
+    """
 
     type: str | None
     where: str | None = None
@@ -26,11 +29,12 @@ class SourceSpec:
     interval: float | None = None
     options: Mapping[str, str] = field(default_factory=dict)
     calibration: Calibration = NO_CALIBRATION
+    extras: bool = True
 
     def allow_options(self, known: Collection[str]) -> None:
         for key in self.options:
             if key not in known:
-                raise unknown("source option", key, [*known, "name", "interval", *CALIBRATION_OPTIONS])
+                raise unknown("source option", key, [*known, "name", "interval", "extra", *CALIBRATION_OPTIONS])
 
 
 def parse_spec(text: str) -> SourceSpec:
@@ -56,4 +60,6 @@ def spec_from_table(table: Mapping[str, object]) -> SourceSpec:
     if name is not None:
         check_label("source", name)
     pace = None if interval is None else parse_duration(interval)
-    return SourceSpec(kind or None, where or None, name, pace, options, Calibration.taken_from(options))
+    if (extra := options.pop("extra", "all")) not in ("all", "none"):
+        raise unknown("choice for extra", extra, ["all", "none"])
+    return SourceSpec(kind or None, where or None, name, pace, options, Calibration.taken_from(options), extra == "all")

@@ -43,7 +43,7 @@ class FileSource(Stream):
         spec.allow_options(self.OPTIONS)
         self.name, self.label, self.inode = spec.name or self.TYPE, origin.label, origin.inode
         self.nature = "file" if origin.regular else "pipe"
-        self._origin, self._options = origin, spec.options
+        self._origin, self._options, self._extras = origin, spec.options, spec.extras
         # Two named sources may read different columns of one row, or equal rows of two files with one base name.
         self._series = origin.base_name + (b"/" + spec.name.encode() if spec.name else b"")
         self._zone = parse_zone(spec.options["timezone"]) if "timezone" in spec.options else None

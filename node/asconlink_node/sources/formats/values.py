@@ -2,20 +2,19 @@
 
 from collections.abc import Mapping
 
-from asconlink_common.readings import FIELDS
+from asconlink_common.quantities import QUANTITIES
 from asconlink_node.sources.formats.report import Report
 
-_LIMITS = {name: field for fields in FIELDS.values() for name, field in fields.items()}
-_DIGITS = {name: len(str(field.scale)) - 1 for name, field in _LIMITS.items()}
+_LIMITS = {name: (known.low, known.high, len(str(known.scale)) - 1) for name, known in QUANTITIES.items()}
 
 
 def possible(values: Mapping[str, float], line: int, report: Report) -> dict[str, float]:
     """The values in their usual order, rounded as the link rounds them, without the impossible ones."""
     kept = {}
-    for name, (_, low, high) in _LIMITS.items():
+    for name, (low, high, digits) in _LIMITS.items():
         if name not in values:
             continue
-        rounded = round(values[name], _DIGITS[name])
+        rounded = round(values[name], digits)
         if low <= rounded <= high:
             kept[name] = rounded + 0  # turns -0.0 into 0.0
         else:

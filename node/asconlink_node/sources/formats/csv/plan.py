@@ -38,8 +38,8 @@ _FORMULA_GUARD = re.compile(r"^'(?=\s*[=+@-])")
 class Plan:
     """Making one settles every choice, or raises `BadInput` with the option that would."""
 
-    def __init__(self, table: Table, name: str, zone: tzinfo | None) -> None:
-        self._table, self._name, self._zone = table, name, zone
+    def __init__(self, table: Table, name: str, zone: tzinfo | None, *, extras: bool) -> None:
+        self._table, self._name, self._zone, self._extras = table, name, zone, extras
         names = [squashed(name) for name in table.layout.names]
         # Our own export says which kind each row is, and has a column for custom data.
         self._is_export = {"kind", "source"} <= set(names)
