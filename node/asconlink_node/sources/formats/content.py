@@ -24,6 +24,7 @@ _SENTENCE = re.compile(rb"\$(?:[A-Z]{2}(?:RMC|GGA|GLL|GNS|GSA|GSV|VTG|ZDA|TXT)|P
 # rtl_433 names a model, and how it checked the message or a value with its unit.
 _RADIO_KEYS = (re.compile(rb'"model"\s*:'), re.compile(rb'"(?:mic|battery_ok|temperature_[CF]|wind_avg_\w+)"\s*:'))
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19\x1c-\x1f]")
+_CELL_PADDING = re.compile(rb"\0+(?=[,;|\t\r\n])|(?<=[,;|\t\n])\0+")
 _COMMENTS = re.compile(rb"\A(?:\s*(?:#|//).*)*\s*")
 
 
@@ -43,8 +44,8 @@ def tell_type(origin: Origin, stated: str | None) -> str:
         if re.match(pattern, start, re.DOTALL):
             raise BadInput(f"{origin.label} is {what}, not text", hint)
     shown = _shown_type(start)
-    # Receivers mix binary with NMEA, and a power cut leaves a run of zeros in any log.
-    text = re.sub(rb"\0{16,}", b"\0", start)
+    # Receivers mix binary with NMEA, and a power cut leaves a run of zeros in any log. Some loggers pad cells too.
+    text = _CELL_PADDING.sub(b"", re.sub(rb"\0{16,}", b"\0", start))
     if shown != "nmea" and len(_CONTROL.findall(text)) > len(text) / 20:
         raise BadInput(f"{origin.label} is a binary file, not text")
     if (stated or shown) != "gpx" and shown != "nmea" and next(split_lines([start.lstrip()])).raw is None:
