@@ -21,6 +21,6 @@ def test_cells_padded_with_nul_are_text(type_of):
     assert type_of(b"n,lat,lon,note\r\n" + b"1\0\0\0\0\0,\0\0\x0051.5,7.25\0\0,\0\0\0\0\0\0\0\0\0\r\n" * 9) == "csv"
 
 
-def test_nul_between_all_letters_is_not_padding(type_of):
+def test_nul_within_cells_is_not_padding(type_of):
     with pytest.raises(BadInput, match="a binary file"):
-        type_of("time,temperature\n2026-01-01,21.5\n".encode("utf-16-le"))
+        type_of(b"ab\0\0cd,e\0\0\0f\n" * 9)
