@@ -12,7 +12,6 @@ _MEMORY = Path("/proc/self/statm")
 _BOOT_ID = "proc/sys/kernel/random/boot_id"
 _SERIAL = "sys/firmware/devicetree/base/serial-number"
 _SOC_TEMPERATURE = "sys/class/thermal/thermal_zone0/temp"
-_THROTTLED = "sys/devices/platform/soc/soc:firmware/get_throttled"
 _UNDERVOLTAGE = 1
 
 
@@ -28,7 +27,7 @@ class Machine:
     def vitals(self) -> dict[str, int | None]:
         """Fields of a `Status`."""
         _, resident_pages, *_ = _MEMORY.read_text().split()  # psutil would itself take a megabyte
-        temperature = self._number(_SOC_TEMPERATURE, 10) if self._board else None
+        temperature = self._number(_SOC_TEMPERATURE) if self._board else None
         return {
             "uptime_s": int(self._clock.now() - self._started),
             "cpu_us": time.process_time_ns() // 1000,
@@ -40,12 +39,10 @@ class Machine:
         }
 
     def _throttled(self) -> int | None:
-        if (bits := self._number(_THROTTLED, 16)) is not None:
-            return bits
-        # Not every model has that file, but the voltage monitor still tells of undervoltage.
+        """Only the firmware's bit 0. The file with the others is deprecated: reading it makes the kernel warn."""
         for name in self._root.glob("sys/class/hwmon/*/name") if self._board else ():
             if self._read(name) == "rpi_volt":
-                alarm = self._number(name.with_name("in0_lcrit_alarm"), 10)
+                alarm = self._number(name.with_name("in0_lcrit_alarm"))
                 return alarm and _UNDERVOLTAGE
         return None
 
@@ -55,8 +52,8 @@ class Machine:
         except OSError:
             return ""
 
-    def _number(self, path: str | Path, base: int) -> int | None:
+    def _number(self, path: str | Path) -> int | None:
         try:
-            return int(self._read(path), base)
+            return int(self._read(path))
         except ValueError:
             return None

@@ -131,10 +131,11 @@ def start_on_a_pi(lab, name, folder):
     files = {
         "firmware/devicetree/base/serial-number": "10000000abcdef01",
         "class/thermal/thermal_zone0/temp": "48500",
-        "devices/platform/soc/soc:firmware/get_throttled": "50005",
+        "class/hwmon/hwmon1/name": "rpi_volt",
+        "class/hwmon/hwmon1/in0_lcrit_alarm": "1",
     }
     for path, text in files.items():
-        (folder / path).parent.mkdir(parents=True)
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_text(text)
     node = ["node", lab.site.bundle_file(name), f"--state={folder}-state", "--source=simulated-weather", *FAST]
     enter = ["unshare", "--mount", "sh", "-c", 'mount --bind "$0" /sys && exec "$@"', folder]
