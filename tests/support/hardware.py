@@ -1,9 +1,11 @@
-"""Stand-ins for a Pi's hardware: sysfs as the kernel lays it out, a receiver on a pseudo-terminal, and gpsfake."""
+"""Stand-ins for a Pi's hardware: sysfs, I2C chips, a receiver on a pseudo-terminal, and gpsfake."""
 
+import errno
 import itertools
 import os
 import pty
 import shutil
+import struct
 import subprocess
 import threading
 import tty
@@ -27,19 +29,31 @@ class Sysfs:
         self.root = root
 
     def iio(self, number, chip, files, parent="platform/soc/i2c-1/1-0076"):
-        return self._plug("iio", f"iio:device{number}", parent, {"name": chip, **files})
+        return self._plug("bus/iio/devices", f"iio:device{number}", parent, {"name": chip, **files})
+
+    def hwmon(self, number, chip, files, parent="platform/soc/i2c-1/1-0044/hwmon"):
+        return self._plug("class/hwmon", f"hwmon{number}", parent, {"name": chip, **files})
+
+    def write(self, files):
+        """Any other files below the root. A name that ends with a slash is a folder."""
+        for name, text in files.items():
+            (self.root / name).parent.mkdir(parents=True, exist_ok=True)
+            if name.endswith("/"):
+                (self.root / name).mkdir(exist_ok=True)
+            else:
+                (self.root / name).write_text(text)
 
     def w1(self, name, millidegrees=20687, scratchpad=ROOM, verdict="YES"):
         answer = f"{scratchpad} : crc={scratchpad[-2:]} {verdict}\n{scratchpad} t={millidegrees}"
-        return self._plug("w1", name, "w1_bus_master1", {"w1_slave": answer})
+        return self._plug("bus/w1/devices", name, "w1_bus_master1", {"w1_slave": answer})
 
     def unplug(self, link):
         folder = link.resolve()
         link.unlink()
         shutil.rmtree(folder)
 
-    def _plug(self, bus, name, parent, files):
-        folder, link = self.root / "sys/devices" / parent / name, self.root / f"sys/bus/{bus}/devices" / name
+    def _plug(self, listing, name, parent, files):
+        folder, link = self.root / "sys/devices" / parent / name, self.root / "sys" / listing / name
         for path in (folder, link.parent):
             path.mkdir(parents=True, exist_ok=True)
         for file, text in files.items():
@@ -48,6 +62,77 @@ class Sysfs:
         if not link.exists():
             link.symlink_to(folder)
         return link
+
+
+def smbus_with(chips):
+    """A stand-in for the class `SMBus`. `chips` has a chip or an error for each address, and may change."""
+
+    class SMBus:
+        def open(self, path):
+            assert path.endswith("/dev/i2c-1")
+
+        def close(self):
+            pass
+
+        def read_i2c_block_data(self, address, register, length):
+            return list(self._chip(address).read(register, length))
+
+        def write_i2c_block_data(self, address, register, data):
+            self._chip(address).write(register, *data)
+
+        def _chip(self, address):
+            chip = chips.get(address, OSError(errno.EREMOTEIO, "Remote I/O error"))
+            if isinstance(chip, OSError):
+                raise chip
+            return chip
+
+    return SMBus
+
+
+class StChip:
+    """A chip of the Sense HAT. While it runs, each second look at its status finds a new measurement.
+
+    That is the next of `queued`, or else `output`. The first after power-up is `first`.
+    """
+
+    def __init__(self, chip_id, rate_mask, output, first, calibration=b""):
+        self.rate_mask, self.output, self.first, self.queued = rate_mask, output, first, []
+        self.registers, self.is_converting = bytearray(128), False
+        self.registers[0x0F] = chip_id
+        self.registers[0x30 : 0x30 + len(calibration)] = calibration
+
+    @property
+    def is_running(self):
+        return bool(self.registers[0x20] & 0x80 and self.registers[0x20] & self.rate_mask)
+
+    def write(self, register, value):
+        was_running, self.registers[register] = self.is_running, value
+        if self.is_running and not was_running:
+            self.queued.insert(0, self.first)
+
+    def read(self, register, length):
+        start, step = register & 0x7F, register >> 7
+        if start == 0x27 and self.is_running and not self.registers[0x27]:
+            self.is_converting = not self.is_converting
+            if not self.is_converting:
+                output = self.queued.pop(0) if self.queued else self.output
+                self.registers[0x27 : 0x28 + len(output)] = b"\x03" + output
+        addresses = [start + step * i for i in range(length)]
+        data = bytes(self.registers[address] for address in addresses)
+        if 0x27 + len(self.output) in addresses:
+            self.registers[0x27] = 0
+        return data
+
+
+def hts221():
+    """20 % reads as 0x4000 and 40 % as 0x6000; 10 °C reads as 300 and 40 °C as 900. So it shows 30 % and 15 °C."""
+    calibration = struct.pack("<4BxBh2x3h", 40, 80, 80, 320 & 0xFF, 0b0100, 0x4000, 0x6000, 300, 900)
+    return StChip(0xBC, 0x03, struct.pack("<2h", 0x5000, 400), struct.pack("<2h", 1, 1), calibration)
+
+
+def lps25h():
+    """0x3ED000 / 4096 is 1005 hPa, and 42.5 - 8400 / 480 is 25 °C."""
+    return StChip(0xBD, 0x70, bytes.fromhex("00D03E") + struct.pack("<h", -8400), bytes.fromhex("00802F 0000"))
 
 
 def sentence(body):

@@ -1,23 +1,19 @@
 """A BME280 or BMP280 on the I2C bus, with no kernel driver, through Pimoroni's library."""
 
-import errno
-import re
 import time
 from collections.abc import Mapping
-from contextlib import closing
 from functools import partial
-from pathlib import Path
 
-from bme280 import BME280
 from smbus2 import SMBus
 
-from asconlink_common.errors import BadInput, Failure, reason
+from asconlink_common.errors import Failure
+from asconlink_node.sources.devices.i2c import Bus
 from asconlink_node.sources.devices.polled import BadMeasurement, Measure, Polled, Values
 from asconlink_node.sources.spec import SourceSpec
 
-DEFAULT_BUS = "/dev/i2c-1"
 _ADDRESSES = (0x76, 0x77)
-_CHIP_ID, _HUMIDITY_CONTROL, _CONTROL, _DATA = 0xD0, 0xF2, 0xF4, 0xF7
+_CHIP_ID, _HUMIDITY_CONTROL, _CONTROL, _CONFIG, _DATA = 0xD0, 0xF2, 0xF4, 0xF5, 0xF7
+_FILTER_BITS = 0b00011100
 _BME280, _BMP280 = 0x60, 0x58
 # What a data register holds after a reset, and what a bus with a loose wire reads.
 _NO_MEASUREMENTS = ([0x80, 0, 0], [0, 0, 0], [0xFF] * 3)
@@ -28,38 +24,21 @@ class Bme280(Polled):
     TYPE = "bme280"
 
     def __init__(self, spec: SourceSpec) -> None:
-        spec.allow_options(["address"])
         super().__init__(spec)
-        where = spec.where or DEFAULT_BUS
-        self._bus = f"/dev/i2c-{where}" if re.fullmatch(r"[0-9]+", where) else where
-        written = spec.options.get("address", "").lower()
-        # TOML turns 0x76 into 118, and i2cdetect prints it as 76.
-        self._addresses = [a for a in _ADDRESSES if written in ("", f"{a:#x}", f"{a:x}", str(a))]
-        if not self._addresses:
-            raise BadInput(f"a BME280 cannot have the address {written}", "write 0x76 or 0x77")
+        self._bus = Bus(spec, "a BME280", _ADDRESSES)
         self._chips: dict[int, _Chip] = {}
 
     def devices(self) -> Mapping[str, Measure]:
-        errors = []
-        try:
-            with closing(SMBus(self._bus)) as bus:
-                for address in self._addresses:
-                    try:
-                        self._recognise(address, bus.read_i2c_block_data(address, _CHIP_ID, 1)[0])
-                    except OSError as error:
-                        self._chips.pop(address, None)
-                        errors.append(error.errno)
-        except OSError as error:
-            hint = "join the group i2c" if Path(self._bus).exists() else "turn I2C on with raspi-config"
-            raise Failure(f"cannot open {self._bus}: {reason(error)}", hint) from None
+        ids, claimed = self._bus.probe(_CHIP_ID)
+        for address in self._bus.addresses:
+            self._recognise(address, ids.get(address))
         if not self._chips:
-            addresses = " or ".join(f"{address:#x}" for address in self._addresses)
-            hint = "a kernel driver has it, so use the source iio" if errno.EBUSY in errors else "check the wiring"
-            raise Failure(f"no BME280 or BMP280 answers at {addresses} on {self._bus}", hint)
+            hint = "a kernel driver has it, so use the source iio" if claimed else "check the wiring"
+            raise Failure(f"no BME280 or BMP280 answers at {self._bus}", hint)
         return {f"{address:#x}": partial(self._measure, address) for address in self._chips}
 
-    def _recognise(self, address: int, chip_id: int) -> None:
-        if chip_id not in (_BME280, _BMP280):
+    def _recognise(self, address: int, chip_id: int | None) -> None:
+        if chip_id is None or chip_id not in (_BME280, _BMP280):
             self._chips.pop(address, None)
         elif address not in self._chips or self._chips[address].id != chip_id:
             self._chips[address] = _Chip(address, chip_id)
@@ -67,7 +46,7 @@ class Bme280(Polled):
     def _measure(self, address: int) -> Values:
         chip = self._chips.pop(address)  # so that after any fault it is reset, and its calibration read again
         try:
-            with closing(SMBus(self._bus)) as bus:
+            with self._bus.opened() as bus:
                 values = chip.measure(bus)
         except (ArithmeticError, RuntimeError, ValueError):
             raise BadMeasurement("its registers are garbled") from None
@@ -84,6 +63,8 @@ class _Chip:
     _bus: SMBus
 
     def __init__(self, address: int, chip_id: int) -> None:
+        from bme280 import BME280  # not for `auto`, which only looks for the chip
+
         self.id = chip_id
         self._library = BME280(address, i2c_dev=self)
 
@@ -110,6 +91,10 @@ class _Chip:
         return data
 
     def write_i2c_block_data(self, address: int, register: int, data: list[int]) -> None:
+        if register == _CONFIG:
+            # The library turns the smoothing filter on, and a change would then take many readings to show in full.
+            # Its own write is the one to change: the chip sleeps then, and may ignore one while it measures.
+            data = [data[0] & ~_FILTER_BITS]
         if register != _HUMIDITY_CONTROL or self.id == _BME280:
             self._bus.write_i2c_block_data(address, register, data)
         if register == _CONTROL:  # its busy flag rises late, and the library would read the measurement before

@@ -20,6 +20,14 @@ from asconlink_node.sources.spec import SourceSpec
 
 log = logging.getLogger(__name__)
 
+# Where each type of sensor shows, below the root. The kernel keeps I2C from a chip that it drives, so none shows twice.
+_SENSOR_PATHS = {
+    "iio": "sys/bus/iio/devices",
+    "hwmon": "sys/class/hwmon",
+    "w1": "sys/bus/w1/devices",
+    "bme280": "dev/i2c-1",
+    "sense-hat": "dev/i2c-1",
+}
 _GPS_NAME = re.compile(r"gps|gnss|u-blox|garmin|globalsat", re.IGNORECASE)
 
 
@@ -27,7 +35,7 @@ class Discovery:
     """`auto:ROOT` looks under another root, such as a host's inside a container."""
 
     NOTHING_FOUND = Failure(
-        "found no sensor on the IIO, 1-Wire or I2C bus, no gpsd with a receiver, and no GPS on USB",
+        "found no sensor in IIO or hwmon or on the 1-Wire or I2C bus, no gpsd with a receiver, and no GPS on USB",
         "name a GPS on the Pi's own pins as nmea:/dev/serial0; docs/reference/sensors.md has the wiring",
     )
 
@@ -45,21 +53,13 @@ class Discovery:
     def new_sources(self) -> list[SourceSpec]:
         """Those that no earlier call has returned. Each takes the name, interval and calibration given to `auto`."""
         found = []
-        for role, search in (("iio", self._iio), ("w1", self._w1), ("bme280", self._i2c), ("gpsd", self._receivers)):
-            if role not in self._found and (spec := next(search(), None)):
+        searches = {kind: self._if_attached(kind, self._root / path) for kind, path in _SENSOR_PATHS.items()}
+        for role, search in (searches | {"gpsd": self._receivers()}).items():
+            if role not in self._found and (spec := next(search, None)):
                 self._found.add(role)
                 log.info("auto found %s", f"{spec.type}:{spec.where}" if spec.where else spec.type)
                 found.append(spec)
         return found
-
-    def _iio(self) -> Iterator[SourceSpec]:
-        return self._if_attached("iio", self._root / "sys/bus/iio/devices")
-
-    def _w1(self) -> Iterator[SourceSpec]:
-        return self._if_attached("w1", self._root / "sys/bus/w1/devices")
-
-    def _i2c(self) -> Iterator[SourceSpec]:
-        return self._if_attached("bme280", self._root / "dev/i2c-1")
 
     def _if_attached(self, kind: str, path: Path) -> Iterator[SourceSpec]:
         spec = replace(self._spec, type=kind, where=str(path))
@@ -69,14 +69,14 @@ class Discovery:
 
     def _receivers(self) -> Iterator[SourceSpec]:
         """gpsd comes first, since it holds the port of any receiver that it knows."""
-        if self._gpsd != "none" and _gpsd_has_a_receiver(self._gpsd):
+        if self._gpsd != "none" and gpsd_has_a_receiver(self._gpsd):
             yield replace(self._spec, type="gpsd", where=self._gpsd)
         by_name = sorted(path for path in self._root.glob("dev/serial/by-id/*") if _GPS_NAME.search(path.name))
         for port in (*by_name, *sorted(self._root.glob("dev/gps[0-9]*"))):
             yield replace(self._spec, type="nmea", where=str(port))
 
 
-def _gpsd_has_a_receiver(where: str | None) -> bool:
+def gpsd_has_a_receiver(where: str | None) -> bool:
     from asconlink_node.sources.devices.gpsd import gpsd_address, messages
 
     with suppress(Failure), closing(messages(gpsd_address(where), threading.Event())) as stream:

@@ -4,17 +4,17 @@ Each device is measured in a thread of its own, so one that hangs costs only its
 """
 
 import logging
+import math
 import threading
 import time
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from itertools import repeat
-from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
-from asconlink_common.errors import Failure, reason
+from asconlink_common.errors import reason
 from asconlink_common.readings import FIELDS, MAX_LABEL_BYTES, Reading
 from asconlink_common.throttle import Throttle
 from asconlink_node.sampling.pacing import paced
@@ -23,11 +23,18 @@ from asconlink_node.sources.spec import SourceSpec
 
 log = logging.getLogger(__name__)
 
+
+class Extra(NamedTuple):
+    """A measured number that is no known quantity."""
+
+    value: float
+    unit: str  # empty if it has none
+
+
 # A channel that fails gives the cause in place of its value.
-Values: TypeAlias = dict[str, float | str]
+Values: TypeAlias = dict[str, float | Extra | str]
 Measure: TypeAlias = Callable[[], Values]
 
-_SYS = Path("/sys")
 # A DHT fails now and then as a matter of course.
 _MISSES_BEFORE_ERROR = 3
 _HANG_SECONDS = 5.0
@@ -44,6 +51,8 @@ class Polled(Sensor):
 
     def __init__(self, spec: SourceSpec) -> None:
         self.name = spec.name or self.TYPE
+        self.faults: dict[str, str] = {}  # of the latest round, by device
+        self.usual_seconds: dict[str, float] = {}  # what a slow device takes, before the wait for a hang begins
         self._misses: Counter[str] = Counter()  # in a row, for each device that has ever been there
         self._hanging: dict[str, dict[threading.Thread, float]] = {}  # each with when it was given up
         self._warnings = Throttle(600, burst=5)
@@ -57,18 +66,21 @@ class Polled(Sensor):
             yield from self.measure()
 
     def measure(self) -> Iterator[Sample]:
-        devices, problems = self.devices(), []
+        devices, problems, self.faults = self.devices(), [], {}
         for label in sorted({*devices, *self._misses}):
             try:
                 values = self._within_the_deadline(label, devices[label]) if label in devices else _gone()
             except (BadMeasurement, OSError) as error:
                 values = {"": reason(error)}
-            good, faults = _sorted_out(values)
-            if good:
-                yield Sample(Reading("weather", good, self.name, sensor=_printable(label)))
+            good, extras, faults = _sorted_out(values)
+            if good or extras:
+                numbers = {name: extra.value for name, extra in extras.items()}
+                units = {name: extra.unit for name, extra in extras.items() if extra.unit}
+                yield Sample(Reading("weather", good, self.name, sensor=_printable(label), extra=numbers, units=units))
             self._misses[label] = self._misses[label] + 1 if faults else 0
             if faults:
                 self.gaps += 1
+                self.faults[label] = faults[0]
                 if self._warnings.allows(time.monotonic()):
                     log.warning("%s: a gap at %s: %s", self.name, label, faults[0])
                 if self._misses[label] >= _MISSES_BEFORE_ERROR or label not in devices or self._hanging.get(label):
@@ -86,7 +98,7 @@ class Polled(Sensor):
         thread = threading.Thread(target=lambda: answers.put(_outcome(measure)), daemon=True)
         thread.start()
         try:
-            answer = answers.get(timeout=_HANG_SECONDS)
+            answer = answers.get(timeout=self.usual_seconds.get(label, 0) + _HANG_SECONDS)
         except Empty:
             hanging[thread] = time.monotonic()
             raise BadMeasurement("it hangs") from None
@@ -107,41 +119,23 @@ def _outcome(measure: Measure) -> Values | Exception:
         return error
 
 
-def _sorted_out(values: Values) -> tuple[dict[str, float], list[str]]:
-    good, faults = {}, []
+def _sorted_out(values: Values) -> tuple[dict[str, float], dict[str, Extra], list[str]]:
+    good, extras, faults = {}, {}, []
     for name, value in values.items():
         if isinstance(value, str):
             faults.append(value)
+        elif isinstance(value, Extra):
+            if math.isfinite(value.value):
+                number = round(value.value, 3)
+                extras[name] = value._replace(value=int(number) if abs(number) < 1e15 and number % 1 == 0 else number)
+            else:
+                faults.append(f"{value.value:g} is no possible {name}")
         elif FIELDS["weather"][name].low <= value <= FIELDS["weather"][name].high:
             good[name] = round(value, 2) + 0
         else:
             faults.append(f"{value:g} is no possible {name}")
-    return good, faults
+    return good, extras, faults
 
 
 def _printable(label: str) -> str:
     return "".join(letter if " " <= letter <= "~" else "?" for letter in label)[:MAX_LABEL_BYTES]
-
-
-def bus_folder(where: str | None, bus: str) -> Path:
-    """The folder with a bus's devices. A path may lead to it, to a device in it, or to a copy of /sys or of /."""
-    if where is None or "/" not in where:
-        return _SYS / f"bus/{bus}/devices"
-    path = Path(where)
-    below = (path / f"{top}bus/{bus}/devices" for top in ("sys/", ""))
-    return next((folder for folder in below if folder.is_dir()), path)
-
-
-def entries(folder: Path, absent: Failure) -> list[Path]:
-    try:
-        return sorted(folder.iterdir())
-    except FileNotFoundError:
-        raise absent from None
-    except OSError as error:
-        raise Failure(f"cannot read {folder}: {reason(error)}") from None
-
-
-def read_text(path: Path) -> str:
-    # One read: each one of a sysfs file starts a measurement.
-    with path.open("rb", buffering=0) as file:
-        return file.read(4096).decode(errors="replace").strip()

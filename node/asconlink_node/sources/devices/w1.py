@@ -6,15 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from asconlink_common.errors import Failure
-from asconlink_node.sources.devices.polled import (
-    BadMeasurement,
-    Measure,
-    Polled,
-    Values,
-    bus_folder,
-    entries,
-    read_text,
-)
+from asconlink_node.sources.devices.polled import BadMeasurement, Measure, Polled, Values
+from asconlink_node.sources.devices.sysfs import device_folder, device_paths, read_text
 from asconlink_node.sources.spec import SourceSpec
 
 # The families of thermometers. A loose wire also makes ghosts of family 00.
@@ -34,20 +27,20 @@ class OneWire(Polled):
         self._wanted = spec.where if spec.where and "/" not in spec.where else None
 
     def devices(self) -> Mapping[str, Measure]:
-        folder = bus_folder(self._where, "w1")
-        absent = Failure(
-            f"no thermometer {self._wanted + ' ' if self._wanted else ''}is in {folder}",
-            "check the wiring, the pull-up resistor, and dtoverlay=w1-gpio in /boot/firmware/config.txt",
-        )
-        paths = [folder] if (folder / "w1_slave").exists() else entries(folder, absent)
+        folder = device_folder(self._where, "bus/w1/devices")
         devices = {
             path.name: partial(_measure, path)
-            for path in paths
+            for path in device_paths(folder, "w1_slave")
             if _THERMOMETER.fullmatch(path.name) and self._wanted in (None, path.name)
         }
-        if not devices:
-            raise absent
-        return devices
+        if devices:
+            return devices
+
+        from asconlink_node.sources.devices.pi_setup import one_wire_hint
+
+        raise Failure(
+            f"no thermometer {self._wanted + ' ' if self._wanted else ''}is in {folder}", one_wire_hint(folder)
+        )
 
 
 def _measure(path: Path) -> Values:

@@ -6,7 +6,6 @@ import struct
 import pytest
 
 from asconlink_common.errors import BadInput, Failure
-from asconlink_node.sources.devices import bme280
 from asconlink_node.sources.registry import open_source
 from asconlink_node.sources.spec import parse_spec
 
@@ -27,37 +26,18 @@ class Chip:
         for start, data in {0x88: CALIBRATION, 0xD0: [self.id], 0xE1: HUMIDITY_CALIBRATION, 0xF7: AFTER_RESET}.items():
             self.registers[start : start + len(data)] = data
 
+    def read(self, register, length):
+        return self.registers[register : register + length]
+
     def write(self, register, value):
+        if register == 0xF5 and self.registers[0xF4] & 3:  # only a sleeping chip is sure to take it
+            return
         self.registers[register] = value
         if (register, value) == (0xE0, 0xB6):
             self.reset()
         elif register == 0xF4 and value & 3 and value & 0xE0:
             self.registers[0xF7:0xFF] = self.result
             self.registers[0xF4] &= 0xFC
-
-
-@pytest.fixture
-def chips(monkeypatch):
-    chips = {}
-
-    class Bus:
-        def __init__(self, path):
-            assert path == "/dev/i2c-1"
-
-        def close(self):
-            pass
-
-        def read_i2c_block_data(self, address, register, length):
-            chip = chips.get(address, OSError(errno.EREMOTEIO, "Remote I/O error"))
-            if isinstance(chip, OSError):
-                raise chip
-            return list(chip.registers[register : register + length])
-
-        def write_i2c_block_data(self, address, register, data):
-            chips[address].write(register, *data)
-
-    monkeypatch.setattr(bme280, "SMBus", Bus)
-    return chips
 
 
 def measure(source):
@@ -85,6 +65,13 @@ def test_no_measurement_is_a_gap_and_the_chip_is_set_up_again(chips, fault):
     assert measure(source) == {"0x76": EXAMPLE | {"humidity_pct": 50}}
 
 
+def test_the_smoothing_filter_is_off_also_if_another_program_left_it_running(chips):
+    chip = chips.setdefault(0x76, Chip())
+    chip.registers[0xF4:0xF6] = 0x27, 0x10
+    assert measure(open_source(parse_spec("bme280")))
+    assert chip.registers[0xF5] & 0b11100 == 0
+
+
 def test_what_is_missing_is_named(chips):
     source = open_source(parse_spec("bme280"))
     chips[0x77] = Chip(0x61)
@@ -95,8 +82,3 @@ def test_what_is_missing_is_named(chips):
         measure(source)
     with pytest.raises(BadInput, match="0x76 or 0x77"):
         open_source(parse_spec("bme280,address=0x40"))
-
-
-def test_a_bus_that_is_off_is_named(tmp_path):
-    with pytest.raises(Failure, match="turn I2C on"):
-        measure(open_source(parse_spec(f"bme280:{tmp_path}/i2c-1")))

@@ -1,12 +1,14 @@
-"""`iio` and `w1`, on trees laid out as the kernel documents them."""
+"""`iio`, `hwmon` and `w1`, on trees laid out as the kernel documents them."""
 
 import os
+import threading
 
 import pytest
 
 from asconlink_common.errors import Failure
 from asconlink_common.readings import check
 from asconlink_node.sources.devices import polled
+from asconlink_node.sources.devices import sysfs as sysfs_module
 from asconlink_node.sources.registry import open_source
 from asconlink_node.sources.spec import parse_spec
 from support import asconlink, json_lines, refusal, wait_for
@@ -59,6 +61,41 @@ def raw(channel, value, offset, scale):
             raw("temp", -8400, 20400, 2.083333333) | raw("pressure", 4150272, 0, 0.000024414),
             {"temperature_c": 25, "pressure_hpa": 1013.25},
         ),
+        # 26214 / 65536 is 0.4 of the span. Older kernels scale it to plain units.
+        (
+            "hdc3020",
+            raw("temp", 26214, -16852, 0.002670288) | raw("humidityrelative", 26214, 0, 0.001525878),
+            {"temperature_c": 25, "humidity_pct": 40},
+        ),
+        (
+            "hdc3020",
+            raw("temp", 26214, -16852, 2.670288085)
+            | raw("humidityrelative", 26214, 0, 1.525878906)
+            | {"in_temp_peak_raw": 30000, "in_humidityrelative_trough_raw": 1, "out_current_raw": 0},
+            {"temperature_c": 25, "humidity_pct": 40},
+        ),
+        ("bme680", BME280 | {"in_pressure_input": "1006.52"}, ROOM_AIR),  # an older driver
+        ("bme680", BME280, ROOM_AIR),
+        ("bh1750", raw("illuminance", 600, 0, 0.833333), {"illuminance_lx": 500}),
+        ("tsl2591", {"in_illuminance_input": "12.5", "in_illuminance_raw": 9}, {"illuminance_lx": 12.5}),
+        # At gain 3 and 100 ms, the datasheet has 0.2 lx a count, and 96 counts to a step of the UV index.
+        *(
+            (
+                "ltr390",
+                raw("illuminance", 5000, 0, lux) | raw("uvindex", 288, 0, uv) | {"integration_time": 100_000},
+                {"illuminance_lx": 1000, "uv_index": 3},
+            )
+            for lux, uv in [(0.2, 0.010416666), (0.002, 1.041666666)]
+        ),
+        (
+            "scd41",
+            raw("concentration_co2", 612, 0, 0.0001)
+            | raw("temp", 26214, -16852.114286, 2.670288085)
+            | raw("humidityrelative", 26214, 0, 1.525878906),
+            {"co2_ppm": 612, "temperature_c": 25, "humidity_pct": 40},
+        ),
+        ("scd40", {"in_concentration_co2_raw": 612}, {"co2_ppm": 612}),  # its first driver
+        ("scd30", raw("concentration_co2", 43912, 0, 0.000001) | {"out_pressure_raw": 1013}, {"co2_ppm": 439.12}),
         ("tmp117", {"in_temp0_raw": 2560, "in_temp_scale": 7.8125}, {"temperature_c": 20}),
     ],
 )
@@ -70,12 +107,130 @@ def test_iio_gives_the_right_values(sysfs, chip, files, values):
 
 
 @pytest.mark.parametrize(
+    ("chip", "files", "values", "extras"),
+    [
+        ("bme680", BME280 | {"in_resistance_input": 84213}, ROOM_AIR, {"gas_resistance": (84213, "Ω")}),
+        (
+            "sps30",
+            {
+                f"in_massconcentration_{size}_input": n
+                for size, n in {"pm1": 3.1, "pm2p5": 5, "pm4": 6.25, "pm10": 7}.items()
+            }
+            | {"in_massconcentration_scale": 0.01},
+            {"pm1_ug_m3": 3.1, "pm2_5_ug_m3": 5, "pm10_ug_m3": 7},
+            {"pm4": (6.25, "μg/m³")},
+        ),
+        (
+            "ccs811",
+            raw("concentration_co2", 450, 0, 0.0001) | raw("concentration_voc", 7, 0, 1e-7) | raw("voltage", 9, 0, 1.6),
+            {},
+            {"eco2": (450, "ppm"), "voc": (7, "ppb")},
+        ),
+        (
+            "sgp30",
+            {"in_concentration_co2_input": "0.000450", "in_concentration_voc_input": "0.000000007"}
+            | {"in_concentration_h2_raw": 13600},
+            {},
+            {"eco2": (450, "ppm"), "voc": (7, "ppb"), "h2_raw": (13600, None)},
+        ),
+        (
+            "sgp40",
+            {"in_concentration_input": "250.5", "in_resistance_raw": 30000, "out_temp_raw": 25000},
+            {},
+            {"voc_index": (250.5, None), "gas_resistance_raw": (30000, None)},
+        ),
+        (
+            "veml6070",
+            {"in_uvindex_input": 2, "in_intensity_uv_raw": 500},
+            {"uv_index": 2},
+            {"intensity_uv": (500, None)},
+        ),
+        (
+            "sunrise_co2",
+            raw("concentration_co2", 500, 0, 0.0001) | raw("temp", 3100, 0, 10),
+            {"co2_ppm": 500},
+            {"temperature_chip": (31, "°C")},
+        ),
+        (
+            "mlx90614",
+            {"in_temp_ambient_raw": 14657, "in_temp_object_raw": 12657, "in_temp_offset": -13657, "in_temp_scale": 20},
+            {"temperature_c": 20},
+            {"temperature_object": (-20, "°C")},
+        ),
+    ],
+)
+def test_other_numbers_are_extras_unless_they_are_declined(sysfs, chip, files, values, extras):
+    sysfs.iio(0, chip, files)
+    sysfs.iio(1, "tmp117", {"in_temp_input": 1000}, parent="platform/soc/i2c-1/1-0048")
+    (reading,) = (sample.reading for sample in sensor("iio", sysfs.root).measure() if chip in sample.reading.sensor)
+    check(reading)
+    assert reading.values == values
+    assert {name: (value, reading.units.get(name)) for name, value in reading.extra.items()} == extras
+    plain = [sample.reading for sample in sensor("iio", f"{sysfs.root},extra=none").measure()]
+    assert [(r.values, r.extra) for r in plain if chip in r.sensor] == ([(values, {})] if values else [])
+
+
+def test_a_chip_that_waits_for_its_next_measurement_does_not_hang(sysfs, monkeypatch):
+    monkeypatch.setattr(polled, "_HANG_SECONDS", 0.01)
+    file = sysfs.iio(0, "scd41", {"in_concentration_co2_scale": 0.0001}) / "in_concentration_co2_raw"
+    os.mkfifo(file)
+    answer = threading.Timer(0.3, file.write_text, ["612"])
+    answer.daemon = True
+    answer.start()
+    assert measure(sensor("iio", sysfs.root)) == {"scd41@1-0076": {"co2_ppm": 612}}
+
+
+def hygrometer(millidegrees, millipercent):
+    return {"temp1_input": millidegrees, "humidity1_input": millipercent}
+
+
+@pytest.mark.parametrize(
+    ("chip", "files", "values"),
+    [
+        ("sht3x", hygrometer(21374, 48512) | {"heater_enable": 0}, {"temperature_c": 21.37, "humidity_pct": 48.51}),
+        ("sht4x", hygrometer(-3500, 103200), {"temperature_c": -3.5, "humidity_pct": 100}),  # fog
+        ("aht10", hygrometer(0, 61000), {"temperature_c": 0, "humidity_pct": 61}),
+        ("shtc3", hygrometer(20000, 50000), {"temperature_c": 20, "humidity_pct": 50}),
+        ("lm75", {"temp1_input": -50500, "temp1_max": 80000}, {"temperature_c": -50.5}),
+        ("tmp102", {"temp1_input": 19062}, {"temperature_c": 19.06}),
+        ("aht10", hygrometer(-50000, 0), None),  # all zeros, with no checksum to catch them
+        ("sht3x", hygrometer(35000, 20000) | {"heater_enable": 1}, None),
+        ("sht4x", hygrometer("", 50000), None),
+    ],
+)
+def test_hwmon_gives_the_right_values_or_a_gap(sysfs, chip, files, values):
+    sysfs.hwmon(2, chip, files)
+    source = sensor("hwmon", sysfs.root)
+    assert (measure(source), source.gaps) == (({f"{chip}@1-0044": values}, 0) if values else ({}, 1))
+
+
+def test_hwmon_takes_no_part_of_the_computer_for_the_air(sysfs, monkeypatch):
+    monkeypatch.setattr(sysfs_module, "_SYS", sysfs.root / "sys")
+    for number, chip in enumerate(["cpu_thermal", "nvme", "drivetemp", "rp1_adc", "w1_slave_temp", "tmp421", "jc42"]):
+        sysfs.hwmon(number, chip, {"temp1_input": 45000}, parent=f"platform/{chip}/hwmon")
+    with pytest.raises(Failure, match=r"no weather sensor .*dtoverlay=i2c-sensor,sht3x"):
+        measure(sensor("hwmon", sysfs.root))
+    for where in ("cpu_thermal", "hwmon1", sysfs.root / "sys/class/hwmon/hwmon2"):
+        with pytest.raises(Failure, match="is no sensor for the air"):
+            measure(sensor("hwmon", where))
+    assert measure(sensor("hwmon", "jc42")) == {"jc42": {"temperature_c": 45}}
+    sysfs.hwmon(7, "sht3x", hygrometer(1000, 2000))
+    sysfs.hwmon(8, "sht3x", hygrometer(3000, 4000), parent="platform/soc/i2c-1/1-0045/hwmon")
+    assert list(measure(sensor("hwmon", sysfs.root))) == ["sht3x@1-0044", "sht3x@1-0045"]
+    assert list(measure(sensor("hwmon", "sht3x@1-0045"))) == ["sht3x@1-0045"]
+    found = json_lines(asconlink("read", f"auto:{sysfs.root},gpsd=none", "--count=2").stdout)
+    assert [(reading["source"], reading["temperature_c"]) for reading in found] == [("hwmon", 1), ("hwmon", 3)]
+
+
+@pytest.mark.parametrize(
     ("chip", "changes", "left"),
     [
         ("bme280", {"in_pressure_input": "0"}, {"temperature_c", "humidity_pct"}),  # a zero divisor in the driver
         ("bme280", {"in_humidityrelative_input": ""}, {"temperature_c", "pressure_hpa"}),
         ("bme280", {"in_humidityrelative_input": "nan"}, {"temperature_c", "pressure_hpa"}),
         ("bme280", {"in_temp_input": "-142500"}, set()),
+        ("bme680", {"in_resistance_input": "inf"}, set(ROOM_AIR)),
+        ("scd41", raw("concentration_co2", 0, 0, 0.0001), set(ROOM_AIR)),
         ("dht11", {"in_temp_input": "0", "in_humidityrelative_input": "0"}, set()),
     ],
 )
@@ -116,7 +271,7 @@ def test_a_device_is_chosen_by_its_chip_or_id(sysfs, monkeypatch):
     sysfs.iio(1, "dht11@4", {"in_temp_input": "1000"}, parent="platform/dht11@4")
     sysfs.w1("28-0001")
     sysfs.w1("28-0002")
-    monkeypatch.setattr(polled, "_SYS", sysfs.root / "sys")
+    monkeypatch.setattr(sysfs_module, "_SYS", sysfs.root / "sys")
     assert list(measure(sensor("iio", "dht11"))) == ["dht11@4"]
     assert list(measure(sensor("w1", "28-0002"))) == ["28-0002"]
     with pytest.raises(Failure, match="no hts221 sensor"):
