@@ -4,8 +4,10 @@ A file gets its name only when it is complete, so one that is empty or lacks a t
 Whoever only reads it changes no byte of it or of its log.
 """
 
+import logging
 import os
 import sqlite3
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import cache
@@ -14,7 +16,11 @@ from typing import NamedTuple
 
 from asconlink_common.disk import give_to_owner_of, sync
 from asconlink_common.errors import BadInput, Failure, too_new
+from asconlink_common.systemd import keep_alive
 
+log = logging.getLogger(__name__)
+
+_PROGRESS_INTERVAL, _STEPS_PER_LOOK = 2, 100_000
 RESTORE = "restore it from a backup"
 # What SQLite keeps beside a file. Left beside another file of that name, they would damage it.
 COMPANIONS = ("-wal", "-shm", "-journal")
@@ -48,7 +54,7 @@ def open_database(
 ) -> sqlite3.Connection:
     """Open the file and bring it to the newest version. A newer one is refused and left untouched.
 
-    With `reading_suffices`, an older file stays as it is, and a temporary copy of it is migrated.
+    With `reading_suffices`, an older file stays as it is, and the caller must allow for that.
     Text that is not UTF-8 comes back as bytes, so that one garbled cell does not end a whole query.
     """
     try:
@@ -124,11 +130,11 @@ def _connect(path: Path, schema: Schema, mode: str) -> sqlite3.Connection:
         version = _checked_version(database, path, schema)
         if mode == "rw":
             database.execute(f"PRAGMA journal_mode = {schema.journal}")
-        if version < len(schema.migrations):
-            if mode != "rw":
-                with closing(database) as original:
-                    original.backup(database := _connection(""))
-            _migrate(database, schema.mark, schema.migrations)
+            if version < (newest := len(schema.migrations)):
+                log.info("migrating the %s %s from format version %d to %d", schema.what, path, version, newest)
+                with showing_progress(database, f"migrating the {schema.what} {path}"):
+                    _migrate(database, schema.mark, schema.migrations)
+                log.info("migrated the %s %s", schema.what, path)
     except BaseException:
         database.close()
         raise
@@ -159,6 +165,24 @@ def transaction(database: sqlite3.Connection) -> Iterator[None]:
         if database.in_transaction:
             database.execute("ROLLBACK")
         raise
+
+
+@contextmanager
+def showing_progress(database: sqlite3.Connection, work: str) -> Iterator[None]:
+    """While a long statement runs, tell the log and systemd that it does."""
+    began = told = time.monotonic()
+
+    def look() -> None:
+        nonlocal told
+        if (now := time.monotonic()) - told >= _PROGRESS_INTERVAL:
+            log.info("still %s, after %.0f s", work, (told := now) - began)
+            keep_alive()
+
+    database.set_progress_handler(look, _STEPS_PER_LOOK)
+    try:
+        yield
+    finally:
+        database.set_progress_handler(None, 0)
 
 
 def _migrate(database: sqlite3.Connection, mark: bytes, migrations: Sequence[Sequence[str]]) -> None:

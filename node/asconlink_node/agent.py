@@ -198,6 +198,9 @@ class Agent:
             self.sources.report_changes()
             left = f"{len(self.outbox)} readings in the outbox"
             raise Failure(f"stopped before the end, with {left}: {counts}", "run it again to carry on")
+        if self.outbox.keeps_some:
+            kept = f"{len(self.outbox)} readings stay in the outbox, with values that the gateway is too old for"
+            raise Failure(f"{kept}: {counts}", "upgrade the gateway, and run it again")
         if failures := self.sources.failures:
             log.info("so far: %s", counts)
             for other in failures[1:]:
@@ -209,7 +212,7 @@ class Agent:
 
     def _counts(self) -> str:
         outbox, receipts = self.outbox, self._core.client.receipts
-        stored, quarantined, conflicting = receipts.total
+        stored, quarantined, conflicting, completed = receipts.total
         if receipts.are_given or not outbox.acknowledged:
             delivered = f"{stored} stored, {max(outbox.acknowledged - stored - quarantined, 0)} already there"
         else:
@@ -217,5 +220,6 @@ class Agent:
         remarks = [
             *([f"{quarantined} in quarantine"] if quarantined else []),
             *([f"{conflicting} of those stored differ from earlier readings of the same time"] if conflicting else []),
+            *([f"{completed} of those already there gained values"] if completed else []),
         ]
         return "; ".join([f"{delivered}, {self.sources.gaps} skipped, {outbox.lost} lost", *remarks])

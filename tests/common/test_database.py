@@ -30,6 +30,16 @@ def test_an_older_file_is_migrated_with_its_rows(path):
         assert database.execute("SELECT * FROM notes, pragma_user_version").fetchall() == [("kept", 0, 2)]
 
 
+def test_a_long_migration_shows_its_progress(path, monkeypatch, caplog):
+    monkeypatch.setattr("asconlink_common.database._PROGRESS_INTERVAL", 0)
+    counting = "WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c LIMIT 50000) SELECT n FROM c"
+    with caplog.at_level("INFO"):
+        open_database(path, schema(FIRST, [f"CREATE TABLE counted AS {counting}"])).close()
+    assert caplog.messages[0] == f"migrating the notebook {path} from format version 1 to 2"
+    assert caplog.messages[1].startswith(f"still migrating the notebook {path}, after ")
+    assert caplog.messages[-1] == f"migrated the notebook {path}"
+
+
 def test_a_migration_that_fails_changes_nothing(path):
     with pytest.raises(Failure):
         open_database(path, schema(FIRST, [*SECOND, "NOT SQL"]))
@@ -66,10 +76,10 @@ def test_a_file_that_is_cut_short_is_damaged_and_stays_as_it_is(path, size, opti
     assert path.read_bytes() == part
 
 
-def test_a_reader_sees_an_older_file_migrated_and_leaves_it_alone(path):
+def test_a_reader_sees_an_older_file_as_it_is_and_leaves_it_alone(path):
     before = path.read_bytes()
     with closing(open_database(path, schema(FIRST, SECOND), reading_suffices=True)) as database:
-        assert database.execute("SELECT * FROM notes").fetchall() == [("kept", 0)]
+        assert database.execute("SELECT * FROM notes").fetchall() == [("kept",)]
     assert path.read_bytes() == before
 
 

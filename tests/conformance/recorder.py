@@ -14,10 +14,13 @@ from unittest import mock
 
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 
-from asconlink_common.protocol import cbor, messages
+from asconlink_common.extras import as_written
+from asconlink_common.protocol import cbor, messages, pieces
+from asconlink_common.protocol.capabilities import Capabilities
+from asconlink_common.protocol.extras import KeyNumbers
 from asconlink_common.protocol.frames import Refusal, Refused
 from asconlink_common.protocol.handshake import Initiator, Responder
-from asconlink_common.protocol.records import encode_content, encode_record
+from asconlink_common.protocol.records import encode_content, encode_record, shortened_content
 from asconlink_common.protocol.status import Status, encode_status
 from asconlink_common.protocol.topics import Route
 from asconlink_common.readings import FIELDS, Reading
@@ -36,6 +39,13 @@ READINGS = [
     ),
     Reading("custom", {"data": {"tür": ["auf", 1.5, None]}}, "shed", sensor="28-0a"),
 ]
+FARM = Reading(
+    "weather",
+    {"temperature_c": 17.5, "wind_gust_m_s": 9.1, "battery_v": 12.625},
+    "csv",
+    extra={"VWC_10cm": as_written("0.310"), "RECORD": 7},
+    units={"VWC_10cm": "m3/m3"},
+)
 STATUS = Status(
     *(
         1,
@@ -82,6 +92,14 @@ def conversation(suite):
         "new secret": gateway.seal(messages.pack([messages.encode_new_secret(secret[::-1])], padded=False)),
         "renew": gateway.seal(messages.pack([messages.encode_renew()], padded=False)),
     }
+    keys, content = KeyNumbers(), encode_content(FARM)
+    twice = [encode_record(n, EPOCH, "recorded", shortened_content(content, keys)) for n in range(2)]
+    frames["extras"] = node.seal(messages.pack(twice, padded=True))
+    frames["last piece"] = node.seal(pieces.plaintexts(twice[:1] + twice[1:] * 50)[-1])
+    with mock.patch.object(X25519PrivateKey, "generate", side_effect=ephemerals[1:]):
+        responder = Responder(route, secret, initiator.hello)
+        _, capable = responder.welcome(b"hndl", suite, EPOCH, False, Capabilities(0b1000111, (28, 9, 0), 500))
+    frames["welcome with capabilities"] = capable.encode()
     return {name: frame.hex() for name, frame in frames.items()}
 
 
@@ -92,7 +110,7 @@ def live_a_little(world):
     enrolment.revoke(world.site, ["stolen"])
     enrolment.rotate(world.site, ["pi", "pending"])
     node.vitals = {"cpu_us": 1_500_000, "memory_bytes": 40_000_000}
-    for reading in READINGS:
+    for reading in [*READINGS, FARM]:
         node.sample(reading)
     world.run(40)
     node.say(messages.pack([cbor.dumps([0, "from the future"])], padded=True))

@@ -161,7 +161,9 @@ class Scenario:
 
     def sample(self, node):
         number = len(self.invariants.sampled) + 1
-        place = Reading("location", {"lat": 47, "lon": 15, "altitude_m": number}, "gpsd")
+        # Now and then a reading takes several frames.
+        extra = {f"channel {n} of the logger": n for n in range(150 * (number % 20 == 0))}
+        place = Reading("location", {"lat": 47, "lon": 15, "altitude_m": number}, "gpsd", extra=extra)
         node.sample(place if self.rng.random() < 0.3 else numbered(number))
         self.invariants.sampled[number] = (node.bundle.node, self.world.utc())
         if (stamp := node.core.clock.stamp(node.now(), 0)).clock == "gateway":

@@ -24,7 +24,9 @@ def decode_record(message):
     time, sensor = values.pop("time", None), values.pop("sensor", None)
     if "data" in values:
         values["data"] = json.loads(values["data"])
-    return Record(record_id % 2**64, clock, Reading(kind, values, source, time, sensor))
+    values |= json.loads(values.pop("more", "{}"))
+    extras = {key: values.pop(key, {}) for key in ("extra", "units")}
+    return Record(record_id % 2**64, clock, Reading(kind, values, source, time, sensor, **extras))
 
 
 def rows_agree(plaintext):

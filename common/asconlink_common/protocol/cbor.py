@@ -28,7 +28,6 @@ def _strictest_options() -> dict[str, Any]:
 
 _OPTIONS = _strictest_options()
 _LEAVES = (int, float, str, bytes, bool, type(None))
-_MAX_ITEMS = 4096
 
 
 def dumps(value: object) -> bytes:
@@ -41,13 +40,13 @@ def loads(data: bytes) -> Any:
         value = cbor2.load(stream, **_OPTIONS)
     except Exception as error:  # cbor2 5 lets the errors of its tag decoders through
         raise Unreadable("not plain CBOR") from error
-    if stream.tell() != len(data) or not (_OPTIONS or _is_plain(value)):
+    if stream.tell() != len(data) or not (_OPTIONS or _is_plain(value, len(data))):
         raise Unreadable("not one item of plain CBOR")
     return value
 
 
-def _is_plain(value: object) -> bool:
-    """The bound on the count ends the walk of a structure that holds itself."""
+def _is_plain(value: object, size: int) -> bool:
+    """Each item takes a byte. That bound ends the walk of a structure that holds itself."""
     items = [value]
     for item in items:
         if type(item) is list:
@@ -56,6 +55,6 @@ def _is_plain(value: object) -> bool:
             items += [*item, *item.values()]
         elif type(item) not in _LEAVES:
             return False
-        if len(items) > _MAX_ITEMS:
+        if len(items) > size:
             return False
     return True

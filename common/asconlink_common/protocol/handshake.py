@@ -7,6 +7,7 @@ from noise.connection import NoiseConnection
 
 from asconlink_common.ciphers import SUITES
 from asconlink_common.protocol import cbor
+from asconlink_common.protocol.capabilities import FIRST_GATEWAY, Capabilities, decode_capabilities
 from asconlink_common.protocol.frames import HELLO, Hello, Welcome
 from asconlink_common.protocol.outcomes import Outcome, Rejected
 from asconlink_common.protocol.session import Direction, Session
@@ -35,6 +36,7 @@ class Initiator:
         self._route = route
         self._noise = _start(route, secret, attempt, initiator=True)
         self.hello = Hello(attempt, bytes(self._noise.write_message()))
+        self.capabilities = FIRST_GATEWAY  # the gateway's, once its WELCOME is read
 
     def finish(self, welcome: Welcome) -> tuple[Session, GatewayTime]:
         try:
@@ -46,6 +48,7 @@ class Initiator:
                 if suite not in SUITES:
                     raise UnknownSuite(suite)
                 session = _session(self._noise, handle, suite, self._route.up, self._route.down)
+                self.capabilities = decode_capabilities(more[1:])
                 return session, GatewayTime(time, more[:1] == [True])
         raise Rejected(Outcome.MALFORMED)
 
@@ -58,8 +61,10 @@ class Responder:
         self._noise = _start(route, secret, hello.attempt, initiator=False)
         _read(self._noise, hello.noise)
 
-    def welcome(self, handle: bytes, suite: str, time: int, synchronised: bool = False) -> tuple[Session, Welcome]:
-        payload = [handle, suite, time, True] if synchronised else [handle, suite, time]
+    def welcome(
+        self, handle: bytes, suite: str, time: int, synchronised: bool = False, capabilities: Capabilities | None = None
+    ) -> tuple[Session, Welcome]:
+        payload = [handle, suite, time, synchronised, capabilities][: 5 if capabilities else 3 + synchronised]
         try:
             message = bytes(self._noise.write_message(cbor.dumps(payload)))
         except ValueError:  # a public key of low order

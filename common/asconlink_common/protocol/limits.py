@@ -1,6 +1,7 @@
 """The protocol's numbers that both ends rely on. Times are in seconds."""
 
 MAX_FRAME = 2048
+MAX_PIECES = 64
 SECRET_SIZE = 32
 REPLAY_WINDOW = 2048
 

@@ -9,7 +9,7 @@ from asconlink_common.protocol.cbor import Unreadable
 from asconlink_common.protocol.limits import SECRET_SIZE
 
 # A message is an array that starts with its type.
-READING, STATUS, PROBE, ACK, NEW_SECRET, RENEW = range(6)
+READING, STATUS, PROBE, ACK, NEW_SECRET, RENEW, PIECE = range(7)
 
 _END_MARK = b"\x80"
 # The smallest padded plaintext holds any one weather or location reading with short names,
@@ -26,6 +26,7 @@ class Receipt(NamedTuple):
     stored: int = 0
     quarantined: int = 0
     conflicting: int = 0  # of those stored, how many differ from an earlier reading of the same source and time
+    completed: int = 0  # of those that were there already, how many have gained values
 
     def plus(self, other: "Receipt") -> "Receipt":
         return Receipt(*map(add, self, other))
@@ -87,8 +88,8 @@ def decode_ack(message: list[Any]) -> Ack:
 
 def _decode_receipt(elements: list[Any]) -> Receipt | None:
     match elements:
-        case [[int(stored), int(quarantined), int(conflicting), *_], *_]:
-            return Receipt(stored, quarantined, conflicting)
+        case [[int(stored), int(quarantined), int(conflicting), int(completed), *_], *_]:
+            return Receipt(stored, quarantined, conflicting, completed)
     return None
 
 

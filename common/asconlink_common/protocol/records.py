@@ -1,21 +1,27 @@
 """A reading on the wire: `[0, record id, time, clock, [kind, source, sensor, values]]`.
 
 To keep frames small, clocks, kinds, built-in sources and fields travel as their positions in fixed lists, and values as
-scaled integers. So 21.5 °C from a BME280 has the content `[0, 10, null, {0: 2150}]`.
+scaled integers. So 21.5 °C from a BME280 has the content `[0, 10, null, {0: 2150}]`. A reading that has
+extras has them as a fifth element of its content.
 """
 
 import hashlib
 import json
+import struct
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 from asconlink_common.protocol import cbor
+from asconlink_common.protocol.capabilities import Capabilities
 from asconlink_common.protocol.cbor import Unreadable
-from asconlink_common.protocol.messages import READING
+from asconlink_common.protocol.extras import KeyNumbers, decode_extras, encode_extras, spell_out
+from asconlink_common.protocol.messages import PIECE, READING
 from asconlink_common.readings import FIELDS, KINDS, Reading, check_label, custom_text
 from asconlink_common.times import INSTANTS
 
 T = TypeVar("T")
+
+_ARRAY_OF_FIVE = 0x85
 
 # A position in these lists is a number on the wire. Other sources travel by name, which every gateway understands.
 CLOCKS = ("gateway", "gnss", "recorded", "node")
@@ -54,7 +60,38 @@ class Heading(NamedTuple):
 def encode_content(reading: Reading) -> bytes:
     """The part of a checked reading that never changes. Its time may be settled later."""
     source = BUILT_IN_SOURCES.index(reading.source) if reading.source in BUILT_IN_SOURCES else reading.source
-    return cbor.dumps([KINDS.index(reading.kind), source, reading.sensor, _values(reading)])
+    extras = [encode_extras(reading.extra, reading.units)] if reading.extra else []
+    return cbor.dumps([KINDS.index(reading.kind), source, reading.sensor, _values(reading), *extras])
+
+
+def shortened_content(content: bytes, keys: KeyNumbers) -> bytes:
+    """Without the names and units that earlier readings of its plaintext have spelled out."""
+    if content[0] != _ARRAY_OF_FIVE:
+        return content
+    keys.shorten((parts := cbor.loads(content))[4])
+    return cbor.dumps(parts)
+
+
+def spell_out_extras(plaintext: list[list[Any]]) -> None:
+    """Undo `shortened_content` in the messages of a plaintext, so that each can be read alone."""
+    keys: list[Any] = []
+    for message in plaintext:
+        match message:
+            case [form, _, _, _, [_, _, _, _, list(extras), *_], *_] if form == READING:
+                spell_out(extras, keys)
+
+
+def understood_part(content: bytes, gateway: Capabilities) -> bytes:
+    """Without the values that an older gateway does not know. It is empty if none is left."""
+    kind, source, sensor, values, *extras = whole = cbor.loads(content)
+    if kind >= len(gateway.fields):
+        return b""
+    if type(values) is dict:
+        values = {number: value for number, value in values.items() if number < gateway.fields[kind]}
+    if extras and not (gateway.understands(PIECE) and len(extras[0]) <= 2 * gateway.extras):
+        extras = []
+    part = [kind, source, sensor, values, *extras]
+    return content if part == whole else cbor.dumps(part) if values or extras else b""
 
 
 def content_id(reading: Reading) -> int:
@@ -62,8 +99,10 @@ def content_id(reading: Reading) -> int:
 
     Stores hold these ids for ever, so any change here would double each file that is sent again.
     """
-    identity = cbor.dumps([reading.time, reading.kind, reading.source, reading.sensor, _values(reading)])
-    return int.from_bytes(hashlib.sha256(identity).digest()[:8])
+    identity: list[object] = [reading.time, reading.kind, reading.source, reading.sensor, _values(reading)]
+    if reading.extra:  # in a form that stays when a spreadsheet moves the columns, or makes 0.31 of 0.310
+        identity.append({name: struct.pack(">d", value + 0.0) for name, value in sorted(reading.extra.items())})
+    return int.from_bytes(hashlib.sha256(cbor.dumps(identity)).digest()[:8])
 
 
 def _values(reading: Reading) -> str | dict[int, int]:
@@ -79,12 +118,15 @@ def encode_record(record_id: int, time: int | None, clock: str, content: bytes) 
 
 
 def decode_record(message: list[Any]) -> tuple[int, int | None, Heading, dict[str, Any]]:
-    """Its record id, time, heading and values. Custom data stays text. Raise `Unreadable` if any part is wrong."""
+    """Its record id, time, heading and flat values. Custom data stays text. Raise `Unreadable` if a part is wrong."""
     try:
-        message_type, record_id, time, clock, (kind, source, sensor, values) = message
+        message_type, record_id, time, clock, content = message
+        kind, source, sensor, values, *extras = content if type(content) is list else []
         heading = decode_heading(clock, kind, source, sensor)
-        is_custom = heading.kind == "custom" and type(values) is str
-        decoded = {"data": custom_text(json.loads(values))} if is_custom else _decode_values(heading.kind, values)
+        if heading.kind == "custom" and type(values) is str and not extras:
+            decoded: dict[str, Any] = {"data": custom_text(json.loads(values))}
+        else:
+            decoded = _decode_values(heading.kind, values, *extras)
     except (LookupError, RecursionError, TypeError, ValueError) as error:
         raise Unreadable("reading") from error
     if message_type != READING or type(record_id) is not int or not 0 <= record_id < 2**64:
@@ -103,10 +145,10 @@ def decode_heading(clock: object, kind: object, source: object, sensor: Any) -> 
     return Heading(_numbered(CLOCKS, clock), _numbered(KINDS, kind), name, sensor)
 
 
-def _decode_values(kind: str, values: object) -> dict[str, Any]:
-    if type(values) is not dict or not values:
+def _decode_values(kind: str, values: object, extras: object = None) -> dict[str, Any]:
+    if kind == "custom" or type(values) is not dict or not (values or extras):
         raise Unreadable("values")
-    decoded = {}
+    decoded: dict[str, Any] = {}
     for number, scaled in values.items():
         scale, low, high, name = _numbered(WIRE_FIELDS[kind], number)
         if type(scaled) is not int or not low <= scaled <= high:
@@ -114,6 +156,8 @@ def _decode_values(kind: str, values: object) -> dict[str, Any]:
         decoded[name] = scaled / scale
     if not REQUIRED[kind] <= decoded.keys():
         raise Unreadable("position")
+    if extras is not None:
+        decoded |= {key: part for key, part in zip(("extra", "units"), decode_extras(extras), strict=True) if part}
     return decoded
 
 

@@ -43,6 +43,7 @@ class Status:
     temperature_mc: int | None = None
     throttled: int | None = None  # the firmware's bits
     wants_receipts: bool | None = None
+    understands: int | None = None  # a bit for each type of message
 
     @property
     def undervoltage(self) -> bool | None:
@@ -94,6 +95,7 @@ _FIELDS: dict[str, Callable[[Any], bool]] = {
     "temperature_mc": lambda value: type(value) is int and abs(value) < 10**6,
     "throttled": _count,
     "wants_receipts": _flag,
+    "understands": _count,
 }
 
 

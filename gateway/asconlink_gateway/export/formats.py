@@ -19,14 +19,14 @@ def export(store: StoreReader, selection: Selection, form: str, out: TextIO) -> 
     """The selection's kinds may include `status`."""
     kinds = {selection.kind} if isinstance(selection.kind, str) else set(selection.kind or ())
     rows: Rows = store.tracks(selection) if form == "gpx" else store.readings(selection)
-    columns: Sequence[str] = READING_COLUMNS
+    columns: Sequence[str] = READING_COLUMNS[:-1]
     if form in LOCATION_FORMATS:
         rows = (location for location in rows if is_on_earth(location, store.damage))
     elif kinds == {"status"}:
         rows, columns = store.statuses(selection), STATUS_COLUMNS
     elif "status" in kinds:
         rows = heapq.merge(rows, store.statuses(selection), key=lambda r: parse_instant(r["time"] or r["received"]))
-        columns = list(dict.fromkeys((*READING_COLUMNS, *STATUS_COLUMNS)))
+        columns = list(dict.fromkeys((*columns, *STATUS_COLUMNS)))
     return FORMATS[form](rows, columns, out)
 
 

@@ -11,6 +11,7 @@ from random import Random
 from typing import NamedTuple
 
 from asconlink_common.ciphers import SUITES, UNPROTECTED_SUITE
+from asconlink_common.protocol.capabilities import THIS_GATEWAY
 from asconlink_common.protocol.frames import Hello, Refusal, Refused, parse_up
 from asconlink_common.protocol.handshake import Responder
 from asconlink_common.protocol.outcomes import Outcome, Rejected
@@ -114,7 +115,7 @@ class Admission:
             raise Rejected(Outcome.NO_SESSION)
         while (handle := self._rng.randbytes(4)) in peer.links:
             pass
-        session, welcome = responder.welcome(handle, peer.key.suite, utc, self.clock_synchronised)
+        session, welcome = responder.welcome(handle, peer.key.suite, utc, self.clock_synchronised, THIS_GATEWAY)
         peer.hellos.append(hello.encode())
         peer.add(Link(peer.route, session, secret, began=now, ends=now + PENDING_TIME, began_utc=utc))
         return Welcomed(peer.route, welcome.encode())

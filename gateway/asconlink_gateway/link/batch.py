@@ -5,11 +5,13 @@ A batch is all that arrived while the gateway was busy with the one before. It i
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 from asconlink_common.protocol import cbor
 from asconlink_common.protocol.cbor import Unreadable
-from asconlink_common.protocol.messages import PROBE, READING, STATUS, pack, unpack
-from asconlink_common.protocol.records import kind_of
+from asconlink_common.protocol.messages import PIECE, PROBE, READING, STATUS, pack, unpack
+from asconlink_common.protocol.pieces import Pieces
+from asconlink_common.protocol.records import kind_of, spell_out_extras
 from asconlink_common.protocol.status import Status, decode_status
 from asconlink_gateway.link.admission import Opened
 from asconlink_gateway.link.decode import decode_row, fast_decode
@@ -19,7 +21,7 @@ from asconlink_gateway.store.writer import UnreadableMessage
 
 
 class Batch:
-    __slots__ = ("answerable", "awaiting_commit", "rows", "statuses", "unreadable")
+    __slots__ = ("answerable", "awaiting_commit", "pieces", "rows", "statuses", "unreadable")
 
     def __init__(self, frames: Iterable[Opened], received: int) -> None:
         self.rows: list[Row] = []
@@ -28,20 +30,34 @@ class Batch:
         # Each session's sequence numbers: of frames that need the disk, and of the others, such as probes.
         self.awaiting_commit: dict[Link, list[int]] = defaultdict(list)
         self.answerable: dict[Link, list[int]] = defaultdict(list)
+        self.pieces: list[Link] = []  # for each frame that gets no ack, because more pieces are to come
         for frame in frames:
             link = frame.link
             if rows := fast_decode(link.route.node, frame.plaintext, received):
                 self.rows += rows
-            needs_the_disk = rows or self._add(link, frame.plaintext, received)
-            (self.awaiting_commit if needs_the_disk else self.answerable)[link].append(frame.sequence)
+                self.awaiting_commit[link].append(frame.sequence)
+            else:
+                self._add_frame(link, frame.sequence, frame.plaintext, received)
 
-    def _add(self, link: Link, plaintext: bytes, received: int) -> bool:
-        node, needs_the_disk = link.route.node, False
+    def _add_frame(self, link: Link, sequence: int, plaintext: bytes, received: int) -> None:
         try:
             messages = unpack(plaintext)
+            if len(messages) == 1 and messages[0][0] == PIECE:
+                link.pieces = link.pieces or Pieces()
+                if not (whole := link.pieces.add(sequence, messages[0])):
+                    self.pieces.append(link)
+                    return
+                sequence, plaintext = whole
+                messages = unpack(plaintext)
         except Unreadable:
-            self.unreadable.append(UnreadableMessage(node, None, plaintext))
-            return True
+            self.unreadable.append(UnreadableMessage(link.route.node, None, plaintext))
+            self.awaiting_commit[link].append(sequence)
+        else:
+            (self.awaiting_commit if self._add(link, messages, received) else self.answerable)[link].append(sequence)
+
+    def _add(self, link: Link, messages: list[list[Any]], received: int) -> bool:
+        node, needs_the_disk = link.route.node, False
+        spell_out_extras(messages)
         for message in messages:
             if message[0] == PROBE:
                 continue

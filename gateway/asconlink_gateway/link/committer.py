@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from asconlink_common.protocol import messages
 from asconlink_common.protocol.cbor import Unreadable
+from asconlink_common.protocol.records import spell_out_extras
 from asconlink_gateway.link.decode import decode_row
 from asconlink_gateway.store.damage import SALVAGE
 from asconlink_gateway.store.errors import StoreDamaged, StoreError
@@ -101,5 +102,6 @@ class Committer:
 
 def _decode(node: str, plaintext: bytes, received: int) -> list[Row] | None:
     with suppress(Unreadable):
-        return [decode_row(node, message, received) for message in messages.unpack(plaintext)]
+        spell_out_extras(unpacked := messages.unpack(plaintext))
+        return [decode_row(node, message, received) for message in unpacked]
     return None

@@ -1,16 +1,17 @@
 """Turns a reading from the wire into a row of the store.
 
-`decode_row` does it for one message. `fast_decode` does the same in C for a whole plaintext that holds only weather
-and locations, and gives None for any other. Both start from a `_Form`, which is made once for each source.
+`decode_row` does it for one message. `fast_decode` does the same in C for a whole plaintext that holds only values
+with a column of their own, and gives None for any other. Both start from a `_Form`, which is made once for each source.
 """
 
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
+from asconlink_common.extras import to_json
 from asconlink_common.protocol.records import REQUIRED, WIRE_FIELDS, Heading, WireField, decode_heading, decode_record
 from asconlink_common.readings import FIELDS
 from asconlink_gateway.link import _fast_decode
-from asconlink_gateway.store.rows import ABSENT, ID, NODE, READING_COLUMNS, RECEIVED, TIME, Row
+from asconlink_gateway.store.rows import ABSENT, ID, MORE, NODE, READING_COLUMNS, RECEIVED, TIME, Row
 
 _COLUMN_OF = {name: column for column, name in enumerate(READING_COLUMNS)}
 
@@ -28,8 +29,14 @@ def decode_row(node: str, message: list[Any], received: int) -> Row:
     """Raise `Unreadable` unless every part is understood, so that nothing is stored with a part missing."""
     record_id, time, heading, values = decode_record(message)
     row = _form(heading).blank.copy()
+    more = {}
     for name, value in values.items():
-        row[_COLUMN_OF[name]] = value
+        if name in _COLUMN_OF:
+            row[_COLUMN_OF[name]] = value
+        else:
+            more[name] = value
+    if more:
+        row[MORE] = to_json(more, ensure_ascii=False, separators=(",", ":"))
     if time is not None:
         row[TIME] = time  # also if that is after its arrival: it may be the gateway's clock that is wrong
     row[NODE], row[RECEIVED] = node, received

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from asconlink_common.ciphers import SUITES
 from asconlink_common.protocol.limits import EXPIRE_AFTER_TIME
 from asconlink_common.protocol.messages import Receipt
+from asconlink_common.protocol.pieces import Pieces
 from asconlink_common.protocol.session import Session
 from asconlink_common.protocol.status import Status
 from asconlink_common.protocol.topics import Route
@@ -32,6 +33,7 @@ class Link:
     heard: float | None = None
     receipt: Receipt = field(default_factory=Receipt)
     wants_receipts: bool = False
+    pieces: Pieces | None = None
 
     def alive_after(self, status: Status, now: float) -> float:
         """A time at which the sender of a status is known to have been running, however long the broker held it."""

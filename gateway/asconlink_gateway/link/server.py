@@ -78,7 +78,7 @@ class Server:
         if opened:
             self._deliver(Batch(opened, utc), now, utc)
         if now >= self._housekeeping_due:
-            self._keep_house(now, utc)
+            self._do_housekeeping(now, utc)
         # Acks go before a WELCOME, after which the node would no longer listen for them.
         outgoing, self._outgoing = self._outgoing + replies, []
         return outgoing
@@ -101,7 +101,7 @@ class Server:
             subscribed=subscribed,
         )
 
-    def _keep_house(self, now: float, utc: int) -> None:
+    def _do_housekeeping(self, now: float, utc: int) -> None:
         self.admission.end_expired(now)
         self._watch_clock()
         is_retrying = self.committer.retry_quarantine()
@@ -148,6 +148,8 @@ class Server:
     def _deliver(self, batch: Batch, now: float, utc: int) -> None:
         for link, sequences in (*batch.awaiting_commit.items(), *batch.answerable.items()):
             self.fleet.heard(link.route.node, len(sequences), utc)
+        for link in batch.pieces:
+            self.fleet.heard(link.route.node, 1, utc)
         is_committed = bool(batch.awaiting_commit) and self._commit(batch, now, utc)
         held_us = round((self._clock.now() - now) * 1e6)
         stored = batch.awaiting_commit if is_committed else {}
@@ -174,6 +176,8 @@ class Server:
             if outcome != "duplicate":
                 more = Receipt(count, 0, committed.conflicts.pop(node, 0)) if outcome == "stored" else Receipt(0, count)
                 links[node].receipt = links[node].receipt.plus(more)
+        for node, count in committed.completed.items():
+            links[node].receipt = links[node].receipt.plus(Receipt(completed=count))
         return True
 
     def _send(self, link: Link, encoded: Iterable[bytes]) -> None:

@@ -44,6 +44,7 @@ class Backend(Protocol):
 
     database: Database
     damage: "Damage"
+    reading_columns: Sequence[str]  # what to select for `rows.READING_COLUMNS`
 
     def in_order(
         self, table: str, columns: Sequence[str], selection: "Selection", time: str, order: str

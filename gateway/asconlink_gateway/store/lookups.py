@@ -12,11 +12,10 @@ from asconlink_common.readings import KINDS
 from asconlink_gateway.export.tracks import is_on_earth
 from asconlink_gateway.store.damage import require
 from asconlink_gateway.store.reader import StoreReader
-from asconlink_gateway.store.rows import FINE_TRAFFIC_MS, HOUR_MS, READING_COLUMNS, STATUS_PARTS, is_node_name
+from asconlink_gateway.store.rows import FINE_TRAFFIC_MS, HOUR_MS, STATUS_PARTS, is_node_name
 from asconlink_gateway.store.selection import Selection
 
 _EVER = 2**62
-_READING = ", ".join(READING_COLUMNS)
 # A radio hears every station that passes by.
 _MOST_SERIES, _FEWEST_SPANS = 100, 20
 # How far back to look for a node's position, past ones that are garbled or impossible.
@@ -38,6 +37,7 @@ class Lookups:
 
     def __init__(self, store: StoreReader) -> None:
         self._store, self._query = store, store.backend.database.query
+        self._reading = ", ".join(store.backend.reading_columns)
 
     def nodes(self, kind: str | None = None) -> list[str]:
         """With a kind, those that have such a reading."""
@@ -49,8 +49,10 @@ class Lookups:
         """For each node. A file may be dated in the future, which must not hide the present."""
         newest = """SELECT place FROM timed WHERE node = nodes.node AND kind = $1 AND at <= $2
             ORDER BY at DESC, place DESC LIMIT 1"""
-        query = f"SELECT place, {_READING} FROM readings WHERE place IN (SELECT ({newest}) FROM nodes) ORDER BY node"
-        earlier = f"""SELECT place, {_READING} FROM timed WHERE node = $1 AND kind = $2 AND at <= $3
+        query = (
+            f"SELECT place, {self._reading} FROM readings WHERE place IN (SELECT ({newest}) FROM nodes) ORDER BY node"
+        )
+        earlier = f"""SELECT place, {self._reading} FROM timed WHERE node = $1 AND kind = $2 AND at <= $3
             ORDER BY at DESC, place DESC LIMIT {_MOST_BAD_POSITIONS}"""
         found = []
         for row in self._query(query, kind, utc):
@@ -61,14 +63,13 @@ class Lookups:
         return found
 
     def newest(self, node: str, kind: str, most: int) -> list[dict[str, Any]]:
-        query = (
-            f"SELECT place, {_READING} FROM timed WHERE node = $1 AND kind = $2 ORDER BY at DESC, place DESC LIMIT $3"
-        )
+        query = f"""SELECT place, {self._reading} FROM timed WHERE node = $1 AND kind = $2
+            ORDER BY at DESC, place DESC LIMIT $3"""
         return list(filter(None, map(self._store.reading_from, self._query(query, node, kind, most))))
 
     def page(self, selection: Selection, after: Mark | None, most: int) -> Iterator[tuple[Mark, dict[str, Any]]]:
         """By node, then kind, then time."""
-        query = f"""SELECT at, place, {_READING} FROM timed
+        query = f"""SELECT at, place, {self._reading} FROM timed
             WHERE node = $1 AND kind = $2 AND at >= $5 AND at < $6 AND (at > $3 OR place > $4)
             ORDER BY at, place LIMIT $7"""
         since, until = _bounds(selection)
@@ -94,7 +95,9 @@ class Lookups:
             ORDER BY series LIMIT 1"""
         while len(names) <= _MOST_SERIES and (found := self._query(following, *chosen, names[-1])):
             names.append(found[0][0])
-        query = f"SELECT at, place, {_READING} FROM serial WHERE node = $3 AND kind = $4 AND series = CAST($5 AS TEXT)"
+        query = (
+            f"SELECT at, place, {self._reading} FROM serial WHERE node = $3 AND kind = $4 AND series = CAST($5 AS TEXT)"
+        )
         rows, share = [], max(spans // max(len(names) - 1, 1), _FEWEST_SPANS)
         for name in names[1:]:
             rows += self._thinned(query, "at", selection, share, *chosen, name)

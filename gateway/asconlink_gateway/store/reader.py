@@ -5,15 +5,19 @@ one that it has seen, and asks for the `arrivals` after it. What is garbled is p
 `StoreReader.damage` keeps the list.
 """
 
+import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
 from asconlink_gateway.monitoring.health import NodeHealth
+from asconlink_gateway.store.errors import StoreDamaged
 from asconlink_gateway.store.interface import Backend, Cells, placeholders
-from asconlink_gateway.store.rows import READING_COLUMNS, STATUS_PARTS, flat_reading, flat_status, is_node_name
+from asconlink_gateway.store.rows import MORE, STATUS_PARTS, flat_reading, flat_status, is_node_name
 from asconlink_gateway.store.selection import Selection
 
+_ROWS_PER_SCAN, _LAST_SCAN = 200_000, 2**62
 _PAGE, _NAMES_PER_QUERY, _LATELY = 1000, 500, 50_000
 _TIME = "coalesce(time, received)"
 
@@ -27,14 +31,32 @@ class StoreReader:
 
     def readings(self, selection: Selection) -> Iterator[dict[str, Any]]:
         """In order of time. A reading that has none counts as of its arrival."""
-        rows = self.backend.in_order("readings", READING_COLUMNS, selection, _TIME, order=_TIME)
+        rows = self.backend.in_order("readings", self.backend.reading_columns, selection, _TIME, order=_TIME)
         return filter(None, map(self.reading_from, rows))
 
     def tracks(self, selection: Selection) -> Iterator[dict[str, Any]]:
         """Locations in order of node, source and time."""
         chosen = selection._replace(kind="location")
-        rows = self.backend.in_order("readings", READING_COLUMNS, chosen, _TIME, order=f"node, source, {_TIME}")
+        rows = self.backend.in_order(
+            "readings", self.backend.reading_columns, chosen, _TIME, order=f"node, source, {_TIME}"
+        )
         return filter(None, map(self.reading_from, rows))
+
+    def extra_names(self, selection: Selection) -> list[str]:
+        """In the order in which they first arrived."""
+        names: dict[str, object] = {}
+        more, (where, parameters) = self.backend.reading_columns[MORE], selection.where(_TIME)
+        step = f"place >= ${len(parameters) + 1} AND place < ${len(parameters) + 2}"
+        query = f"SELECT {more} FROM readings WHERE {where} AND {more} IS NOT NULL AND {step} ORDER BY place"
+        following, start = "SELECT min(place) FROM readings WHERE place >= $1", 0
+        with suppress(StoreDamaged):  # whoever reads the rows will name the damage
+            # In steps, since one long read would keep the gateway's log growing.
+            while (first := self._database.query(following, start)[0][0]) is not None and start <= first < _LAST_SCAN:
+                start = first + _ROWS_PER_SCAN
+                for (text,) in self._database.stream(query, *parameters, first, start):
+                    with suppress(AttributeError, TypeError, ValueError):
+                        names |= json.loads(text).get("extra", {}).items()
+        return list(names)
 
     def statuses(self, selection: Selection) -> Iterator[dict[str, Any]]:
         rows = self.backend.in_order("statuses", STATUS_PARTS, selection._replace(kind=None), "received", "received")

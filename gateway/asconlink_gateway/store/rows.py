@@ -1,25 +1,33 @@
-"""The rows of the store, and the flat form in which users see them."""
+"""The rows of the store, and the flat form in which users see them.
+
+The first 14 quantities have a column each. All other values are one JSON object in the column `more`, as in
+`{"battery_v":12.6,"extra":{"VWC":0.310},"units":{"VWC":"m3/m3"}}`. So a new quantity needs no migration.
+"""
 
 import json
 import math
-from collections.abc import Container, Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from operator import itemgetter
 from typing import Any, TypeAlias
 
+from asconlink_common.extras import Written, check_extras
 from asconlink_common.protocol import cbor
 from asconlink_common.protocol.records import CLOCKS
 from asconlink_common.protocol.status import ROUND_TRIP_BOUNDS, SOURCE_STATES, decode_status
 from asconlink_common.protocol.topics import parse_node_name
-from asconlink_common.quantities import FIRST_FIELDS
+from asconlink_common.quantities import FIRST_FIELDS, LATER_FIELDS
 from asconlink_common.readings import FIELDS, check_label, custom_text
 from asconlink_common.times import format_instant
 from asconlink_gateway.monitoring.health import check_totals, is_instant
 from asconlink_gateway.store.damage import require
 
 # _fast_decode.c relies on the places of the first five.
-READING_COLUMNS = ("node", "id", "kind", "time", "received", "clock", "source", "sensor", *FIRST_FIELDS, "data")
+READING_COLUMNS = ("node", "id", "kind", "time", "received", "clock", "source", "sensor", *FIRST_FIELDS, "data", "more")
+# A store of format 1 is read as it is, until a gateway migrates it.
+FORMAT_1_COLUMNS = (*READING_COLUMNS[:-1], "NULL")
 NODE, ID, KIND, TIME, RECEIVED, CLOCK, SOURCE, SENSOR, VALUES = range(9)
+MORE = len(READING_COLUMNS) - 1
 # SQLite stores NaN as NULL, and Python binds it several times as fast as None.
 ABSENT = math.nan
 Row: TypeAlias = list[Any]
@@ -57,7 +65,7 @@ def flat_reading(row: Sequence[Any]) -> dict[str, Any]:
     }
     if sensor is not None:
         reading["sensor"] = sensor
-    for name, value in zip(READING_COLUMNS[VALUES:], row[VALUES:], strict=True):
+    for name, value in zip(READING_COLUMNS[VALUES:MORE], row[VALUES:MORE], strict=True):
         if value is not None:
             if name == "data":
                 require(kind == "custom", type(value) is str)
@@ -65,12 +73,24 @@ def flat_reading(row: Sequence[Any]) -> dict[str, Any]:
             elif name not in fields or not abs(value) < _LARGEST_VALUE:
                 raise ValueError("garbled")
             reading[name] = value
+    if row[MORE] is not None:
+        reading |= _more(row[MORE], fields)
     require(kind != "custom" or "data" in reading, kind != "location" or ("lat" in reading and "lon" in reading))
     return reading
 
 
+def _more(text: str, fields: Collection[str]) -> dict[str, Any]:
+    require(type(text) is str, fields)
+    more = json.loads(text, parse_float=Written)
+    extra, units = more.pop("extra", {}), more.pop("units", {})
+    check_extras(extra, units)
+    require(*(name in fields and abs(value) < _LARGEST_VALUE for name, value in more.items()))
+    known = {name: float(more[name]) for name in LATER_FIELDS if name in more}
+    return known | {key: part for key, part in (("extra", extra), ("units", units)) if part}
+
+
 @lru_cache(maxsize=4096)
-def _fields_of(node: object, kind: str, clock: object, source: object, sensor: object) -> Container[str]:
+def _fields_of(node: object, kind: str, clock: object, source: object, sensor: object) -> Collection[str]:
     """Checks the cells that a source's readings have in common."""
     require(is_node_name(node), clock in CLOCKS)
     check_label("source", source)

@@ -11,11 +11,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from asconlink_gateway.monitoring.health import NodeHealth
+from asconlink_gateway.store.completion import complete, under_the_same_ids
 from asconlink_gateway.store.duplicates import sift
 from asconlink_gateway.store.interface import Backend
 from asconlink_gateway.store.reader import StoreReader
 from asconlink_gateway.store.retention import Retention, Swept, sweep
-from asconlink_gateway.store.rows import FINE_TRAFFIC_MS, HOUR_MS, Row, node_and_kind
+from asconlink_gateway.store.rows import FINE_TRAFFIC_MS, HOUR_MS, NODE, Row, node_and_kind
 
 UNKNOWN_KIND = "unknown"
 
@@ -47,6 +48,7 @@ class Changes(NamedTuple):
 class Committed(NamedTuple):
     readings: Counter[tuple[str, str, str]]  # by node, kind and outcome: stored, duplicate or quarantined
     conflicts: Counter[str]  # by node: stored, though other values were there for the same time
+    completed: Counter[str]  # by node: duplicates that brought more values
 
 
 class Unsaved(NamedTuple):
@@ -114,9 +116,13 @@ class Store:
         return [row_id for row_id, *_ in entries]
 
     def _write(self, changes: Changes) -> Committed:
-        rows, conflicts = sift(changes.rows, self._database, changes.sessions_began or {})
+        rows, conflicts, completions = sift(changes.rows, self._database, changes.sessions_began or {})
         new = self.backend.insert_readings(rows)
         known = Counter(map(node_and_kind, changes.rows)) - new if new.total() < len(changes.rows) else {}
+        if new.total() < len(rows):
+            completions += under_the_same_ids(rows, self._database)
+        if completions:
+            complete(completions, self._database)
         readings: Counter[tuple[str, str, str]] = Counter()
         for outcome, counts in (("stored", new), ("duplicate", known)):
             for (node, kind), count in counts.items():
@@ -127,7 +133,7 @@ class Store:
         if changes.reports:
             self._add_statuses(changes.reports, changes.received)
             self._save_healths((node, health) for node, health, _ in changes.reports)
-        return Committed(readings, conflicts)
+        return Committed(readings, conflicts, Counter(row[NODE] for _, row in completions))
 
     def _quarantine(self, unreadable: Iterable[UnreadableMessage], received: int) -> None:
         """Each is kept once. Like readings, they are bounded only by retention."""

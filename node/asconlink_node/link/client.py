@@ -37,6 +37,7 @@ from asconlink_node.outbox import Entry, Outbox
 log = logging.getLogger(__name__)
 
 _TIMEOUTS_BEFORE_HANDSHAKE = 2
+_LAST_SAFE_SEQUENCE = limits.REFUSE_AFTER_FRAMES - limits.MAX_IN_FLIGHT - limits.MAX_PIECES
 _REFUSALS = {
     Refusal.WRONG_SECRET: "the gateway says that this node's secret is wrong"
     " (hint: use the newest bundle and the state folder that goes with it, or run enroll --replace)",
@@ -104,7 +105,7 @@ class Client:
             or session.next_sequence >= limits.RENEW_AFTER_FRAMES
         ):
             self._handshakes.want(now)
-        if age >= limits.EXPIRE_AFTER_TIME or session.next_sequence > limits.REFUSE_AFTER_FRAMES - limits.MAX_IN_FLIGHT:
+        if age >= limits.EXPIRE_AFTER_TIME or session.next_sequence > _LAST_SAFE_SEQUENCE:
             self.session = None
             return []
 
@@ -113,14 +114,15 @@ class Client:
             status = self._status_in_flight = self._reporter.compose(age, now)
             self._window.add(session.next_sequence, status, now)
             frames.append(session.seal(messages.pack([encode_status(status)], padded=True)))
-        while self._window.has_room and (contents := self._frames.next_frame()):
+        is_lossy = self._window.timeouts_in_a_row > 0
+        while self._window.has_room and (contents := self._frames.next_frame(sparingly=is_lossy)):
             if session.suite == UNPROTECTED_SUITE and any(entry.real_location for entry in contents.entries.values()):
                 raise BadInput(
                     f"the suite {session.suite} would publish a real location in the clear; it stays in the outbox",
                     "give this node another suite, or use simulated-location",
                 )
-            self._window.add(session.next_sequence, contents.entries, now)
-            frames.append(session.seal(contents.plaintext))
+            frames += map(session.seal, contents.plaintexts)
+            self._window.add(session.next_sequence - 1, contents.entries, now, frames=len(contents.plaintexts))
         return frames
 
     def _requeue(self, unacknowledged: list[Status | dict[int, Entry]], now: float) -> None:
@@ -132,7 +134,7 @@ class Client:
 
     def _begin_session(self, welcome: Welcome, now: float) -> None:
         try:
-            session, gateway_time, took = self._handshakes.finish(welcome, now)
+            session, gateway_time, took, capabilities = self._handshakes.finish(welcome, now)
         except UnknownSuite as suite:
             self._warn(f"the gateway wants the suite {str(suite)!r} (hint: upgrade this node)", now)
             raise Rejected(Outcome.MALFORMED) from None
@@ -143,6 +145,7 @@ class Client:
             log.info("linked to the gateway as %s, with %s", self._bundle.node, session.suite)
         self._handshakes.satisfied()
         self.receipts.begin_session()
+        self._frames.meet(capabilities)
         self._clock.hear_gateway(gateway_time, took, now)
         self._requeue(self._window.restart(took), now)
         self.session, self._session_began, self._reporter.due, self._warning = session, now, now, ""
@@ -168,7 +171,7 @@ class Client:
 
     def _settle(self, ack: messages.Ack, suite: str, now: float) -> None:
         self.receipts.take(ack.receipt, now)
-        for sent_at, payload in self._window.acknowledge(ack.ranges, now):
+        for sent_at, payload, _ in self._window.acknowledge(ack.ranges, now):
             self._reporter.observe(suite, now - sent_at, ack.held_us)
             if isinstance(payload, Status):
                 self._reporter.delivered(payload, now)

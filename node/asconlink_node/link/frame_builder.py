@@ -1,24 +1,34 @@
 """Chooses the readings for the next frame: the newest location, then retries, then the oldest in the outbox.
 
 A reading's time is settled only here, so that one that was sampled before the first WELCOME still gets the gateway's.
+An older gateway gets the values that it understands. The reading then stays in the outbox, to be completed later.
 """
 
-from collections.abc import Collection
+import logging
+from collections.abc import Mapping
 from itertools import chain
 from typing import NamedTuple
 
-from asconlink_common.protocol import messages
-from asconlink_common.protocol.records import encode_record
+from asconlink_common.protocol import messages, pieces
+from asconlink_common.protocol.capabilities import THIS_GATEWAY, Capabilities
+from asconlink_common.protocol.extras import KeyNumbers
+from asconlink_common.protocol.records import encode_record, shortened_content, understood_part
 from asconlink_node.link.clock import NodeClock
 from asconlink_node.outbox import Entry, Outbox
 
+log = logging.getLogger(__name__)
+
 # More than a frame can hold.
 _BORROW = 128
+# How often to borrow for one frame, while none of the readings is of use to the gateway.
+_MOST_LOANS = 16
+# A batch has room for so many times its first reading, which spells out the names that the others share.
+_WIDE_BATCH = 4
 
 
 class Contents(NamedTuple):
     entries: dict[int, Entry]
-    plaintext: bytes
+    plaintexts: list[bytes]  # several if they are pieces
 
 
 class FrameBuilder:
@@ -26,25 +36,30 @@ class FrameBuilder:
         self._outbox, self._clock = outbox, clock
         self._waiting: dict[int, Entry] = {}  # borrowed from the outbox, and in no frame
         self._newest_location = 0
+        self._gateway, self._is_gateway_older = THIS_GATEWAY, False
 
-    def next_frame(self) -> Contents | None:
-        for row_id, entry in self._outbox.lend_newest_location().items():
-            self._waiting[row_id], self._newest_location = entry, row_id
-        if len(self._waiting) < _BORROW:
-            self._waiting |= self._outbox.lend(_BORROW)
+    def meet(self, gateway: Capabilities) -> None:
+        if gateway != self._gateway:
+            self._gateway, self._is_gateway_older = gateway, not gateway.covers(THIS_GATEWAY)
+            self._outbox.lend_kept_again()
 
+    def next_frame(self, *, sparingly: bool = False) -> Contents | None:
+        """`sparingly` is for a link that loses frames. It takes no more pieces than one reading needs."""
+        self._borrow()
         records: dict[int, bytes] = {}
-        room = messages.ROOM
+        room, keys = messages.ROOM, KeyNumbers()
         for row_id in chain(self._waiting.keys() & {self._newest_location}, self._waiting):
             if row_id not in records:
-                record = self._encode(self._waiting[row_id])
+                record = self._encode(self._waiting[row_id], keys)
+                if not records and keys and self._gateway.understands(messages.PIECE):
+                    room = min(max(room, len(record) * (1 if sparingly else _WIDE_BATCH)), pieces.MOST_ROOM)
                 if len(record) > room:
                     break
                 records[row_id], room = record, room - len(record)
         if not records:
             return None
         entries = {row_id: self._waiting.pop(row_id) for row_id in records}
-        return Contents(entries, messages.pack(list(records.values()), padded=True))
+        return Contents(entries, pieces.plaintexts(list(records.values())))
 
     def put_back(self, entries: dict[int, Entry]) -> None:
         """A late ack for an earlier frame may have settled some of them meanwhile."""
@@ -52,11 +67,37 @@ class FrameBuilder:
             row_id: entry for row_id, entry in entries.items() if self._outbox.owes(row_id)
         } | self._waiting
 
-    def acknowledge(self, row_ids: Collection[int], now: float) -> None:
-        self._outbox.acknowledge(row_ids, now)
+    def acknowledge(self, entries: Mapping[int, Entry], now: float) -> None:
+        if self._is_gateway_older:
+            self._keep([row_id for row_id, entry in entries.items() if self._content(entry) != entry.content])
+        self._outbox.acknowledge(entries, now)
+        for row_id in entries:
+            self._waiting.pop(row_id, None)
+
+    def _borrow(self) -> None:
+        for row_id, entry in self._outbox.lend_newest_location().items():
+            self._waiting[row_id], self._newest_location = entry, row_id
+        for _ in range(_MOST_LOANS):
+            if len(self._waiting) < _BORROW:
+                self._waiting |= self._outbox.lend(_BORROW)
+            useless = self._is_gateway_older and [n for n, entry in self._waiting.items() if not self._content(entry)]
+            if not useless:
+                return
+            self._keep(useless)
+
+    def _keep(self, row_ids: list[int]) -> None:
+        if row_ids and not self._outbox.keeps_some:
+            log.warning(
+                "the gateway is too old for extras or for some quantities; it gets the other values now, and the"
+                " readings stay in the outbox to be completed (hint: upgrade the gateway)"
+            )
+        self._outbox.keep(row_ids)
         for row_id in row_ids:
             self._waiting.pop(row_id, None)
 
-    def _encode(self, entry: Entry) -> bytes:
+    def _content(self, entry: Entry) -> bytes:
+        return understood_part(entry.content, self._gateway) if self._is_gateway_older else entry.content
+
+    def _encode(self, entry: Entry, keys: KeyNumbers) -> bytes:
         stamp = self._clock.settle(entry.stamp)
-        return encode_record(entry.record_id, stamp.time, stamp.clock, entry.content)
+        return encode_record(entry.record_id, stamp.time, stamp.clock, shortened_content(self._content(entry), keys))

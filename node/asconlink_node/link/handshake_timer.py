@@ -8,6 +8,7 @@ import math
 from random import Random
 from typing import NamedTuple
 
+from asconlink_common.protocol.capabilities import Capabilities
 from asconlink_common.protocol.frames import Refused, Welcome
 from asconlink_common.protocol.handshake import GatewayTime, Initiator
 from asconlink_common.protocol.outcomes import Outcome, Rejected
@@ -22,6 +23,7 @@ class Handshake(NamedTuple):
     session: Session
     gateway_time: GatewayTime
     took: float
+    capabilities: Capabilities
 
 
 class HandshakeTimer:
@@ -67,7 +69,7 @@ class HandshakeTimer:
         if not (self._attempt and self.answers(welcome)):
             raise Rejected(Outcome.NO_SESSION)
         attempt, self._attempt = self._attempt, None
-        return Handshake(*attempt.finish(welcome), took=now - self._sent_at)
+        return Handshake(*attempt.finish(welcome), now - self._sent_at, attempt.capabilities)
 
     def satisfied(self) -> None:
         self.due, self._timeout, self.unanswered = math.inf, _FIRST_TIMEOUT, 0

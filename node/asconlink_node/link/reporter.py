@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from random import Random
 from typing import Any
 
+from asconlink_common.protocol.capabilities import THIS_NODE
 from asconlink_common.protocol.status import HISTOGRAM_SIZE, MAX_SUITES, ROUND_TRIP_BOUNDS, Status
 from asconlink_common.version import VERSION
 from asconlink_node.outbox import Outbox
@@ -49,6 +50,7 @@ class Reporter:
             stopping=self.stopping,
             version=VERSION,
             wants_receipts=True,
+            understands=THIS_NODE,
             round_trips={suite: list(histogram) for suite, histogram in self._round_trips.items()},
             held_us=self._held_us,
             outbox=len(self._outbox),

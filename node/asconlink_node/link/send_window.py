@@ -24,6 +24,7 @@ _MAX_OVERDUE = 4 * MAX_IN_FLIGHT
 class SentFrame(NamedTuple, Generic[Payload]):
     sent_at: float
     payload: Payload
+    frames: int  # more than one for pieces, which go by the last one's sequence number
 
 
 class SendWindow(Generic[Payload]):
@@ -37,15 +38,15 @@ class SendWindow(Generic[Payload]):
 
     @property
     def has_room(self) -> bool:
-        return len(self._in_flight) < self._size
+        return sum(sent.frames for sent in self._in_flight.values()) < self._size
 
     @property
     def deadline(self) -> float:
         """When the oldest frame will count as lost."""
         return next(iter(self._in_flight.values())).sent_at + self._timeout if self._in_flight else math.inf
 
-    def add(self, sequence: int, payload: Payload, now: float) -> None:
-        self._in_flight[sequence] = SentFrame(now, payload)
+    def add(self, sequence: int, payload: Payload, now: float, frames: int = 1) -> None:
+        self._in_flight[sequence] = SentFrame(now, payload, frames)
 
     def acknowledge(self, ranges: list[range], now: float) -> list[SentFrame[Payload]]:
         """Take an ack, and return the frames that it is the first to name."""

@@ -4,7 +4,7 @@ A new reading stays in memory for a moment, and is written only if no ack has co
 the card. If the card fails, the queue carries on in memory, within a bound.
 
 Each reading has a row id, which counts upward. The link borrows readings in that order and keeps them until their ack,
-and a borrowed reading is never dropped.
+and a borrowed reading is never dropped. One that the gateway is too old for is handed back to be kept.
 """
 
 import logging
@@ -53,6 +53,7 @@ class Outbox:
         self._unwritten: dict[int, _Unwritten] = {}
         self._removed: set[int] = set()  # still in the file
         self._lent: dict[int, Entry] = {}
+        self._first_kept, self._last_kept = math.inf, 0
         self._newest_location: dict[int, Entry] = {}  # at most one, until it is lent
         self._tidy_by, self._retry_at, self._rebuild_at = math.inf, -math.inf, -math.inf
         self._copies: Iterator[tuple[int, Entry]] | None = None
@@ -74,7 +75,18 @@ class Outbox:
     @property
     def is_drained(self) -> bool:
         """Whether all is delivered that can be."""
+        if self.keeps_some:
+            return not (self._lent or self._has_more_to_lend)
         return not (len(self) and (self._has_more_copies or self._unwritten))
+
+    @property
+    def keeps_some(self) -> bool:
+        return self._last_kept > 0
+
+    @property
+    def _has_more_to_lend(self) -> bool:
+        """Those that are kept are not counted, since there may be a million."""
+        return self._cursor < self.last_row_id if self.keeps_some else len(self) > len(self._lent)
 
     def room_for(self, nature: str) -> int:
         """Files and pipes can wait, so they leave room to sensors. A pipe may be live, so files leave it some too."""
@@ -97,7 +109,7 @@ class Outbox:
     def lend(self, most: int) -> dict[int, Entry]:
         """Up to `most` of the oldest readings that have not been lent."""
         lent: dict[int, Entry] = {}
-        while not lent and len(self) > len(self._lent) and (found := self._read_on(most)):
+        while not lent and self._has_more_to_lend and (found := self._read_on(most)):
             garbled = [row_id for row_id, entry in found.items() if not (entry or self._is_taken(row_id))]
             if garbled:
                 log.warning("%d queued readings were garbled on the card", len(garbled))
@@ -118,7 +130,7 @@ class Outbox:
     def is_settled_up_to(self, row_id: int) -> bool:
         """Whether no reading at or before the row id is still queued."""
         all_lent = self._cursor >= row_id or len(self) == len(self._lent)
-        return all_lent and min(self._lent, default=row_id + 1) > row_id
+        return all_lent and min([self._first_kept, *self._lent]) > row_id
 
     def owes(self, row_id: int) -> bool:
         """Whether a reading that was lent still awaits its ack."""
@@ -131,6 +143,16 @@ class Outbox:
                 if not self._unwritten.pop(row_id, None):
                     self._removed.add(row_id)
                     self.save_by(now + _GRACE)
+
+    def keep(self, row_ids: Iterable[int]) -> None:
+        """Take readings back undelivered. They are passed over until `lend_kept_again`."""
+        for row_id in row_ids:
+            if self._lent.pop(row_id, None):
+                self._first_kept, self._last_kept = min(self._first_kept, row_id), max(self._last_kept, row_id)
+
+    def lend_kept_again(self) -> None:
+        if self.keeps_some:
+            self._first_kept, self._last_kept, self._cursor = math.inf, 0, 0
 
     def save_by(self, deadline: float) -> None:
         """Say how soon a change to the metadata must be on the card. It never gets there before earlier readings."""
@@ -216,15 +238,15 @@ class Outbox:
                 has_rows = self._storage.manifest.rows > len(self._removed)
                 found = self._storage.file.after(self._cursor, most) if has_rows else {}
                 found |= dict(islice(fresh, most - len(found)))
-                if not found:
+                if not (found or self.keeps_some):
                     raise Damaged(f"the outbox {self._storage.path} is damaged: some of its rows are gone")
-                self._cursor = max(found)
+                self._cursor = max(found, default=self.last_row_id)
                 return found
         except CARD_FAULTS as error:
             self._is_unreadable = True
             self._fail(error)
         # The cursor stays, so that the file's readings follow once they can be read.
-        return dict(islice((item for item in fresh if item[0] not in self._lent), most))
+        return dict(islice((item for item in fresh if item[0] not in self._lent and item[0] > self._last_kept), most))
 
     def _fail(self, error: Exception) -> None:
         if isinstance(error, Damaged):
@@ -287,7 +309,7 @@ class Outbox:
             return
         # Starting where the last search ended skips the files' readings, of which there may be many.
         row_ids = self._storage.file.expendable_after(
-            max(self._cursor, self._spared_to), excess + len(self._lent) + len(self._removed)
+            max(0 if self.keeps_some else self._cursor, self._spared_to), excess + len(self._lent) + len(self._removed)
         )
         victims = [row_id for row_id in row_ids if not self._is_taken(row_id)][:excess]
         self._spared_to = max(victims, default=self._spared_to)

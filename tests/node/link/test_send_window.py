@@ -34,7 +34,7 @@ def test_a_late_ack_counts_once_and_teaches_the_timeout():
     window = SendWindow()
     window.add(0, "slow", 0)
     assert window.expire(1) == ["slow"]
-    assert window.acknowledge([range(1)], 6) == [(0, "slow")]
+    assert window.acknowledge([range(1)], 6) == [(0, "slow", 1)]
     assert window.acknowledge([range(2**62)], 7) == []
     window.add(1, "next", 10)
     assert window.expire(17) == []

@@ -9,8 +9,9 @@ from contextlib import contextmanager
 from asconlink_gateway.store.damage import Damage
 from asconlink_gateway.store.errors import StoreError
 from asconlink_gateway.store.interface import Cells, Database
+from asconlink_gateway.store.postgres.connection import PostgresDatabase
 from asconlink_gateway.store.postgres.schema import ADDING, SWEEPING
-from asconlink_gateway.store.rows import READING_COLUMNS, Row
+from asconlink_gateway.store.rows import FORMAT_1_COLUMNS, READING_COLUMNS, Row
 from asconlink_gateway.store.selection import Selection
 
 _COLUMNS = ", ".join(READING_COLUMNS)
@@ -28,8 +29,10 @@ _WRITERS = """SELECT virtualtransaction FROM pg_locks JOIN pg_database ON pg_dat
 class PostgresBackend:
     """To write, it needs the name under which a gateway holds its lease. The server sees to its own pages and log."""
 
-    def __init__(self, database: Database, gateway: str | None = None) -> None:
-        self.database, self._gateway, self.damage = database, gateway, Damage("the store in PostgreSQL")
+    def __init__(self, database: PostgresDatabase, gateway: str | None = None) -> None:
+        self.database: Database = database
+        self._gateway, self.damage = gateway, Damage("the store in PostgreSQL")
+        self.reading_columns: Sequence[str] = FORMAT_1_COLUMNS if database.version == 1 else READING_COLUMNS
 
     def in_order(
         self, table: str, columns: Sequence[str], selection: Selection, time: str, order: str
@@ -39,7 +42,9 @@ class PostgresBackend:
         return self.database.stream(query, *parameters)
 
     def readings_after(self, row_id: int, most: int) -> list[Cells]:
-        query = f"SELECT place, {_COLUMNS} FROM readings WHERE place > $1 ORDER BY place LIMIT $2"
+        query = (
+            f"SELECT place, {', '.join(self.reading_columns)} FROM readings WHERE place > $1 ORDER BY place LIMIT $2"
+        )
         return self.database.query(query, row_id, most)
 
     def last_row_id(self) -> int:

@@ -57,6 +57,7 @@ class PostgresDatabase:
         self._parts, self._settings = _DEFAULTS | _parse(address), {"search_path": schema, **settings}
         self._connection: psycopg.Connection[Any] | None = None
         self._retry_at, self._error = 0.0, ""
+        self.version = 0  # of the format, once it is known
 
     def close(self) -> None:
         if self._connection:

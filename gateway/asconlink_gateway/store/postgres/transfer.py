@@ -43,7 +43,8 @@ def into_file(database: PostgresDatabase, part: Part, path: Path) -> None:
     with closing(SqliteDatabase(path, part.file, create=True)) as file, database.transaction(), file.transaction():
         database.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
         for table, columns in _tables(file, part):
-            names, marks = ", ".join(columns), placeholders(len(columns))
+            shared = [name for name in columns if name != "more" or database.version > 1]
+            names, marks = ", ".join(shared), placeholders(len(shared))
             rows = database.stream(f"SELECT {names} FROM {part.schema}.{table}")
             file.execute_many(f"INSERT INTO {table} ({names}) VALUES ({marks})", rows)
 

@@ -8,11 +8,12 @@ from itertools import islice
 from operator import iadd
 from pathlib import Path
 
+from asconlink_common.database import showing_progress
 from asconlink_gateway.store.damage import Damage
 from asconlink_gateway.store.duplicates import RECORDED
 from asconlink_gateway.store.errors import StoreDamaged, StoreError
 from asconlink_gateway.store.interface import Cells, Database
-from asconlink_gateway.store.rows import READING_COLUMNS, Row, node_and_kind
+from asconlink_gateway.store.rows import FORMAT_1_COLUMNS, READING_COLUMNS, Row, node_and_kind
 from asconlink_gateway.store.selection import Selection
 from asconlink_gateway.store.sqlite.anchor import Anchor
 from asconlink_gateway.store.sqlite.connection import SqliteDatabase, store_errors
@@ -33,11 +34,13 @@ class SqliteBackend:
         self.file = SqliteDatabase(path, STORE, create=writing, reading=not writing)
         self.database: Database = self.file
         self.damage, self.watermark = Damage(f"the store {path}"), Watermark(path, self.file)
+        self.reading_columns: Sequence[str] = FORMAT_1_COLUMNS if self.file.version == 1 else READING_COLUMNS
         self.anchors: list[Anchor] = []  # files that must still be there after each commit
         if writing:
             # A batch that waited longer for `erase` could be stored more than a second after its node's revocation.
             self.file.execute("PRAGMA busy_timeout = 500")
-            with suppress(StoreError):  # on a full disk, finding duplicates is only slower
+            # On a full disk, finding duplicates is only slower.
+            with suppress(StoreError), showing_progress(self.file.connection, f"indexing the store {path}"):
                 self.file.execute(_RECORDED_INDEX)
 
     def in_order(
@@ -54,7 +57,7 @@ class SqliteBackend:
         try:
             # Reading each row's last cell now means that no page fails once the first has been handed out.
             choice = f"""SELECT place FROM {source} {"" if selection.node else "NOT INDEXED"} WHERE {where}
-                AND coalesce(length({columns[-1]}), 0) >= 0 ORDER BY {order}, place"""
+                AND coalesce(length({columns[-1]}), length({columns[-2]}), 0) >= 0 ORDER BY {order}, place"""
             file.execute(f"CREATE TABLE {chosen} AS {choice}", *parameters)
             whole = bool(selection.node) or file.passes(f"main.quick_check({table})")
         except StoreDamaged:
@@ -69,11 +72,12 @@ class SqliteBackend:
             yield from file.query(page, start)
 
     def readings_after(self, row_id: int, most: int) -> list[Cells]:
-        query = f"SELECT place, {', '.join(READING_COLUMNS)} FROM readings WHERE place > $1 ORDER BY place LIMIT $2"
+        columns = self.reading_columns
+        query = f"SELECT place, {', '.join(columns)} FROM readings WHERE place > $1 ORDER BY place LIMIT $2"
         try:
             return self.file.query(query, row_id, most)
         except StoreDamaged:
-            return list(islice(readable_rows(self.file, "readings", READING_COLUMNS, row_id, self.damage), most))
+            return list(islice(readable_rows(self.file, "readings", columns, row_id, self.damage), most))
 
     def last_row_id(self) -> int:
         return int(self.file.query("SELECT coalesce(max(place), 0) FROM readings")[0][0])

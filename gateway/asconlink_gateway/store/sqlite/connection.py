@@ -14,6 +14,7 @@ from asconlink_gateway.store.interface import Cells
 class SqliteDatabase:
     def __init__(self, path: Path, schema: Schema, *, create: bool = False, reading: bool = False) -> None:
         self.connection = open_database(path, schema, create=create, reading_suffices=reading)
+        ((self.version,),) = self.query("PRAGMA user_version")
 
     def close(self) -> None:
         self.connection.close()

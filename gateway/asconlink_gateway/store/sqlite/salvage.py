@@ -15,7 +15,7 @@ def salvaged(database: Database, table: str, columns: Sequence[str], damage: Dam
     damage.note(f"the table of {table} or its index is broken")
     copy = f"temp.salvaged_{table}"
     database.execute(f"DROP TABLE IF EXISTS {copy}")
-    database.execute(f"CREATE TABLE {copy} (place, {', '.join(columns)})")
+    database.execute(f"CREATE TABLE {copy} AS SELECT place, {', '.join(columns)} FROM {table} LIMIT 0")
     rows = readable_rows(database, table, columns, 0, damage)
     database.execute_many(f"INSERT INTO {copy} VALUES ({placeholders(1 + len(columns))})", rows)
     return f"(SELECT DISTINCT * FROM {copy})"  # a garbled pointer can lead to one page twice

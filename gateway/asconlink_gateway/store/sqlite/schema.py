@@ -69,6 +69,7 @@ STORE = Schema(
             )""",
             "CREATE TABLE gateway (one INTEGER PRIMARY KEY CHECK (one = 1), heartbeat INTEGER NOT NULL, ballast BLOB)",
         ],
+        ["ALTER TABLE readings ADD COLUMN more TEXT"],
     ],
 )
 KEYSTORE = Schema(

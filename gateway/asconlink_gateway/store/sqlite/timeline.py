@@ -14,7 +14,6 @@ from pathlib import Path
 from asconlink_common.times import INSTANTS
 from asconlink_gateway.store.errors import StoreError
 from asconlink_gateway.store.reader import StoreReader
-from asconlink_gateway.store.rows import READING_COLUMNS
 from asconlink_gateway.store.sqlite.backend import SqliteBackend
 from asconlink_gateway.store.sqlite.schema import SERIES
 
@@ -22,7 +21,6 @@ log = logging.getLogger(__name__)
 
 # A longer read would keep the gateway's log growing.
 _ROWS_PER_STEP = 500_000
-_OTHER_COLUMNS = ", ".join(name for name in READING_COLUMNS if name not in ("node", "kind"))
 _SET_UP = (
     "PRAGMA temp_store = FILE",
     "PRAGMA temp.cache_size = -32768",
@@ -30,12 +28,9 @@ _SET_UP = (
     " WITHOUT ROWID",
     """CREATE TEMP TABLE by_series (node TEXT, kind TEXT, series TEXT, at INT, place INT,
         PRIMARY KEY (node, kind, series, at, place)) WITHOUT ROWID""",
-    *(
-        f"""CREATE TEMP VIEW {view} AS SELECT {index}.*, {_OTHER_COLUMNS}
-            FROM {index} CROSS JOIN readings ON readings.place = {index}.place"""
-        for view, index in (("timed", "by_time"), ("serial", "by_series"))
-    ),
 )
+_VIEW = """CREATE TEMP VIEW {view} AS SELECT {index}.*, {others}
+    FROM {index} CROSS JOIN readings ON readings.place = {index}.place"""
 # A garbled time counts as 1970, where a lookup comes upon the row and names it.
 _AT = f"""CASE WHEN typeof(coalesce(time, received)) = 'integer'
     AND coalesce(time, received) BETWEEN {INSTANTS[0]} AND {INSTANTS[-1]} THEN coalesce(time, received) ELSE 0 END"""
@@ -68,6 +63,9 @@ class _Index:
         self._query = self.store.backend.database.query
         for statement in _SET_UP:
             self._query(statement)
+        others = ", ".join(name for name in self.store.backend.reading_columns if name not in ("node", "kind"))
+        for view, index in (("timed", "by_time"), ("serial", "by_series")):
+            self._query(_VIEW.format(view=view, index=index, others=others))
         self._identity, self._first = self._identify(), self._first_row_id()
         self._last = self._first - 1
         if (count := self.store.last_row_id() - self._last) > _ROWS_PER_STEP:

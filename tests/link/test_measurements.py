@@ -1,0 +1,205 @@
+"""Every quantity and extra, from a node's outbox into the store."""
+
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+
+from asconlink_common.extras import MAX_DIGITS, MAX_EXTRAS, MAX_NAME_BYTES, MAX_UNIT_BYTES, as_written, to_json
+from asconlink_common.protocol import cbor, messages, pieces
+from asconlink_common.protocol.capabilities import FIRST_GATEWAY, THIS_GATEWAY
+from asconlink_common.protocol.limits import MAX_FRAME, MAX_PIECES
+from asconlink_common.protocol.records import encode_content, encode_record
+from asconlink_common.readings import FIELDS, Reading, check
+from asconlink_gateway.store.opening import storage_of
+from asconlink_gateway.store.selection import Selection
+from support.world import EPOCH, LATENCY, location, numbered, weather
+
+pytestmark = pytest.mark.both_stores
+ADDED = ("node", "id", "received", "clock")
+
+
+def values(stored):
+    return [{key: value for key, value in reading.items() if key not in ADDED} for reading in stored]
+
+
+def row(number, columns=3, **known):
+    extra = {f"VWC at depth {n}": as_written(f"0.{number:03}{n % 10}0") for n in range(columns)}
+    return Reading("weather", known, "csv", EPOCH + 1000 * number, extra=extra, units=dict.fromkeys(extra, "m3/m3"))
+
+
+def deliver(world, node, readings, seconds=3):
+    for reading in readings:
+        check(reading)
+        node.sample(reading)
+    world.run(seconds)
+
+
+def test_every_known_quantity_arrives_with_today_s_keys_first(world):
+    sent = [
+        Reading(kind, {name: getattr(known, end) for name, known in FIELDS[kind].items()}, "csv", EPOCH + 1000 * n)
+        for n, (kind, end) in enumerate((kind, end) for kind in ("weather", "location") for end in ("low", "high"))
+    ]
+    deliver(world, world.add_node(), sent)
+    assert [list(flat.items()) for flat in values(world.readings())] == [list(r.as_json().items()) for r in sent]
+
+
+def test_extras_keep_their_digits_and_units(world):
+    extra = {"VWC": as_written("0.310"), "é \"'$1": as_written("-1.5E-07"), "n": 2**70, "pi": 3.141592653589793}
+    deliver(world, world.add_node(), [Reading("weather", {}, "csv", extra=extra, units={"VWC": "m³/m³"})])
+    (stored,) = world.readings()
+    assert to_json(stored, ensure_ascii=False).endswith(
+        '"extra": {"VWC": 0.310, "é \\"\'$1": -1.5E-07, "n": 1180591620717411303424, "pi": 3.141592653589793},'
+        ' "units": {"VWC": "m³/m³"}}'
+    )
+    with closing(storage_of(world.site).reader()) as store:
+        assert store.extra_names(Selection()) == list(extra)
+        assert store.extra_names(Selection(kind="location")) == []
+
+
+@pytest.mark.parametrize("columns", [10, 200])
+def test_a_batch_spells_out_each_name_once(world, columns):
+    node = world.add_node()
+    world.run(1)
+    world.published.clear()
+    sent = [row(n, columns) for n in range(100)]
+    deliver(world, node, sent)
+    assert values(world.readings()) == [reading.as_json() for reading in sent]
+    assert max(map(len, frames := world.sent(node.up))) <= MAX_FRAME
+    assert sum(map(len, frames)) < 0.45 * sum(len(encode_content(reading)) for reading in sent)
+
+
+def test_the_largest_reading_arrives_whole_from_the_card(world):
+    names = [str(n).ljust(MAX_NAME_BYTES, "x") for n in range(MAX_EXTRAS)]
+    number, unit = as_written("0.".ljust(MAX_DIGITS, "7")), "u" * MAX_UNIT_BYTES
+    known = {name: quantity.high for name, quantity in FIELDS["weather"].items()}
+    extras = {"extra": dict.fromkeys(names, number), "units": dict.fromkeys(names, unit)}
+    largest, node = Reading("weather", known, "s" * 64, EPOCH, "d" * 64, **extras), world.add_node()
+    world.cut()
+    deliver(world, node, [largest])
+    node.restart()
+    world.heal()
+    world.run(3)
+    assert values(world.readings()) == [largest.as_json()]
+    assert not node.core.outbox
+
+
+def test_wide_rows_arrive_once_though_pieces_are_lost_copied_and_out_of_order(world):
+    node, rng = world.add_node(), world.rng
+    world.run(1)
+    world.carry = lambda topic, frame: [(rng.uniform(0, 0.3), frame)] * rng.choices([0, 1, 2], [1, 8, 1])[0]
+    deliver(world, node, sent := [row(n, 200) for n in range(20)], seconds=120)
+    assert values(world.readings()) == [reading.as_json() for reading in sent]
+    assert not node.core.outbox
+
+
+def test_pieces_are_not_acknowledged_before_the_whole_is_stored(world):
+    node = world.add_node()
+    world.run(1)
+    accepted, sizes = world.gateway.health().frames["accepted"], []
+    world.carry = lambda topic, frame: sizes.append(len(frame)) or [(LATENCY, frame)] * (len(sizes) != 2)
+    deliver(world, node, [row(0, 200)], seconds=0.5)
+    assert world.gateway.health().frames["accepted"] - accepted == len(sizes) - 1 >= 2
+    assert (world.readings(), len(node.core.outbox)) == ([], 1)
+    world.run(3)
+    assert values(world.readings()) == [row(0, 200).as_json()]
+
+
+@pytest.mark.sqlite_only
+def test_pieces_that_never_make_a_whole_take_bounded_room():
+    waiting = pieces.Pieces()
+    for sequence in range(0, 2 * (MAX_PIECES + 1), 2):
+        assert waiting.add(sequence, [messages.PIECE, 0, 2, b"a"]) is None
+    assert waiting.add(3, [messages.PIECE, 1, 2, b"b"]) == (3, b"ab")
+    assert waiting.add(1, [messages.PIECE, 1, 2, b"b"]) is None
+
+
+@pytest.mark.parametrize(
+    "extras", [[], [0, 1], ["a"], ["a", 1, "a", 2], ["a", 1.5], ["a", "NaN"], ["a", True], [["a"], 1], {"a": 1}, None]
+)
+@pytest.mark.sqlite_only
+def test_a_reading_with_unreadable_extras_is_quarantined_whole(world, extras):
+    node = world.add_node()
+    world.run(1)
+    good = encode_record(2, EPOCH, "recorded", encode_content(row(0)))
+    node.say(messages.pack([cbor.dumps([0, 1, EPOCH, 2, [0, 0, None, {}, extras]]), good], padded=True))
+    world.run(1)
+    assert values(world.readings()) == [row(0).as_json()]
+    assert world.gateway.store.reader.quarantined() == {"pi": 1}
+
+
+def test_an_older_gateway_gets_what_it_knows_and_the_rest_after_its_upgrade(world, monkeypatch, caplog):
+    monkeypatch.setattr("asconlink_gateway.link.admission.THIS_GATEWAY", FIRST_GATEWAY)
+    node = world.add_node()
+    gusty = Reading("weather", {"temperature_c": 5, "wind_gust_m_s": 9}, "rtl_433")
+    tracker = replace(location(), values={"lat": 47, "lon": 15, "battery_pct": 80})
+    only_extras = [row(n) for n in range(1, 300)]
+    for reading in (row(0, 200, rain_mm=0.2), *only_extras, gusty, tracker, weather(), numbered(1)):
+        deliver(world, node, [reading], seconds=0.05)
+    world.run(3)
+    before = {reading["id"]: reading for reading in world.readings()}
+    assert sorted(list(flat)[3:] for flat in values(before.values())) == [
+        ["data"],
+        ["lat", "lon"],
+        ["rain_mm"],
+        ["temperature_c"],
+        ["temperature_c"],
+    ]
+    outbox = node.core.outbox
+    assert (len(outbox), outbox.is_drained, outbox.is_settled_up_to(outbox.last_row_id)) == (302, True, False)
+    assert sum("upgrade the gateway" in message for message in caplog.messages) == 1
+    world.published.clear()
+    world.run(5)
+    assert len(world.sent(node.up)) <= 1  # a status
+
+    monkeypatch.setattr("asconlink_gateway.link.admission.THIS_GATEWAY", THIS_GATEWAY)
+    world.gateway.restart()
+    world.run(5)
+    after = {reading["id"]: reading for reading in world.readings()}
+    assert (len(after), len(outbox), node.core.client.receipts.total.completed) == (304, 0, 3)
+    gained = [after[key].keys() - reading.keys() for key, reading in before.items() if reading != after[key]]
+    assert sorted(map(sorted, gained)) == [["battery_pct"], ["extra", "units"], ["wind_gust_m_s"]]
+
+
+@pytest.mark.sqlite_only
+def test_readings_that_are_kept_for_an_older_gateway_give_way_in_a_full_outbox(world, monkeypatch):
+    monkeypatch.setattr("asconlink_gateway.link.admission.THIS_GATEWAY", FIRST_GATEWAY)
+    node = world.add_node(outbox_readings=10)
+    for n in range(30):
+        deliver(world, node, [row(n, temperature_c=n)], seconds=1)
+    assert (len(world.readings()), len(node.core.outbox), node.core.outbox.lost) == (30, 10, 20)
+
+
+def as_the_first_release(world, node, readings):
+    """Its record ids have nothing to do with the content."""
+    records = [encode_record(1000 * n, r.time, "recorded", encode_content(r)) for n, r in enumerate(readings)]
+    node.say(messages.pack(records, padded=True))
+    world.run(1)
+
+
+@pytest.mark.parametrize("older_first", [True, False])
+def test_an_import_with_more_values_completes_the_older_one_and_doubles_nothing(world, older_first):
+    rows = [row(0, rain_mm=1), row(0, rain_mm=1), row(0, 2, rain_mm=1), row(1, 0, rain_mm=2, temperature_c=3)]
+    rows += [row(1, 0, rain_mm=2), row(2, 0, rain_mm=0, wind_gust_m_s=4)]
+    older = [Reading("weather", {"rain_mm": r.values["rain_mm"]}, "csv", r.time) for r in rows]
+    node = world.add_node()
+    world.run(1)
+    for is_older in (older_first, not older_first) * 2:
+        node.restart()
+        world.run(1)
+        as_the_first_release(world, node, older) if is_older else deliver(world, node, rows)
+        assert len(world.readings()) == len(rows)
+    assert sorted(map(to_json, values(world.readings()))) == sorted(
+        to_json(
+            replace(r, values={name: float(r.values[name]) for name in FIELDS["weather"] if name in r.values}).as_json()
+        )
+        for r in rows
+    )
+
+
+def test_rows_that_differ_only_in_their_further_values_stay_apart(world):
+    node = world.add_node()
+    for reading in (row(0, 0, rain_mm=1), row(0, 1, rain_mm=1), row(0, 2, rain_mm=1), row(0, 1), row(0, 2)):
+        node.restart()
+        deliver(world, node, [reading])
+    assert len(world.readings()) == 5
