@@ -1,3 +1,4 @@
+from itertools import chain
 from pathlib import Path
 
 import click
@@ -6,6 +7,7 @@ from asconlink.cli._shared import ADDRESS, PATH
 from asconlink_common.address import Address
 from asconlink_common.errors import BadInput, Failure
 from asconlink_node.settings import NodeSettings
+from asconlink_node.sources.spec import parse_spec
 
 
 @click.command("doctor", short_help="Find out why a site or a node does not work.")
@@ -13,8 +15,11 @@ from asconlink_node.settings import NodeSettings
 @click.option("--state", type=PATH, metavar="DIR", help="A node's state folder, where a rotated secret lives.")
 @click.option("--broker", type=ADDRESS, help="Default: the address in the site or the bundle.")
 @click.option("--config", type=PATH, metavar="FILE", envvar="ASCONLINK_CONFIG", help="A node's settings.")
-def command(target: Path, state: Path | None, broker: Address | None, config: Path | None) -> None:
-    """Check files, disk, broker, login, ACL, gateway and secret, and say how to fix what fails."""
+@click.option("--source", "sources", multiple=True, metavar="SPEC", help="A sensor or receiver to check. Repeatable.")
+def command(
+    target: Path, state: Path | None, broker: Address | None, config: Path | None, sources: tuple[str, ...]
+) -> None:
+    """Check files, disk, broker, login, ACL, gateway, secret and sensors, and say how to fix what fails."""
     if not target.exists():
         raise BadInput(f"there is no site or bundle at {target}")
     if target.is_dir():
@@ -22,10 +27,13 @@ def command(target: Path, state: Path | None, broker: Address | None, config: Pa
 
         findings = examine_site(target, broker)
     else:
+        from asconlink_deploy.doctor.devices import examine_devices
         from asconlink_deploy.doctor.node import examine_node
 
-        settings = NodeSettings.load(config, state=state, broker=broker)
-        findings = examine_node(target, settings.state, settings.broker)
+        settings = NodeSettings.load(config, state=state, broker=broker, source=tuple(map(parse_spec, sources)) or None)
+        findings = chain(
+            examine_node(target, settings.state, settings.broker), examine_devices(settings.source, settings.state)
+        )
     failed = []
     for finding in findings:
         click.echo(finding)

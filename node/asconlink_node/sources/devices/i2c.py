@@ -23,8 +23,7 @@ class Bus:
 
     def __init__(self, spec: SourceSpec, chip: str, addresses: Collection[int]) -> None:
         spec.allow_options(["address"])
-        where = spec.where or "1"
-        self.path = f"/dev/i2c-{where}" if re.fullmatch(r"[0-9]+", where) else where
+        self.path = bus_path(spec)
         written = spec.options.get("address", "").lower()
         # TOML turns 0x76 into 118, and i2cdetect prints it as 76.
         self.addresses = [a for a in addresses if written in ("", f"{a:#x}", f"{a:x}", str(a))]
@@ -56,6 +55,11 @@ class Bus:
 
             raise i2c_failure(Path(self.path), error) from None
         return found
+
+
+def bus_path(spec: SourceSpec) -> str:
+    where = spec.where or "1"
+    return f"/dev/i2c-{where}" if re.fullmatch(r"[0-9]+", where) else where
 
 
 def _either(addresses: Collection[int]) -> str:
