@@ -17,19 +17,27 @@ configure_node() {
 }
 
 install_node() {
-    bundle='' settings=''
+    bundle='' settings='' i2c='' uart=''
     while [ $# -gt 0 ]; do
         case $1 in
         --config) settings=${2:-} && [ -n "$settings" ] && shift || refuse "--config needs a file" ;;
+        --i2c) i2c=yes ;;
+        --uart) uart=yes ;;
         -*) refuse "unknown option $1" "see $0 --help" ;;
         *) [ -z "$bundle" ] && bundle=$1 || refuse "a node has one bundle" ;;
         esac
         shift
     done
+    [ -z "$i2c$uart" ] || require_boot_files
     unpack_release
     need_user /var/lib/asconlink/node
     groupadd --force --system i2c
     configure_node "$release" "$bundle" "$settings"
+    # Not unasked on a PC, whose I2C buses lead to its memory and its screens.
+    if [ -n "$i2c" ] || [ -e /etc/rpi-issue ]; then provide_i2c_devices; fi
+    [ -z "$i2c" ] || enable_i2c
+    [ -z "$uart" ] || enable_uart
+    note_reboot
     running=$(readlink "$opt/node") && [ "$running" != "$release" ] && point "$opt/node.previous" "$running"
     run_release "$release" asconlink-node.service asconlink-adopt.service
     if [ -e "$installed_bundle" ]; then
@@ -39,9 +47,23 @@ install_node() {
     fi
 }
 
+# check_outbox RUNNING_RELEASE PREVIOUS_RELEASE
+check_outbox() {
+    [ -e "$1/check_rollback.py" ] && [ ! -e "$2/check_rollback.py" ] || return 0
+    # Once stopped, the node has written all that it held in memory, and adds nothing.
+    was_active=$(systemctl is-active asconlink-node) || true
+    [ "$was_active" != active ] || systemctl stop asconlink-node
+    in_release "$1" "$1/check_rollback.py" /var/lib/asconlink/node/outbox.db || {
+        status=$?
+        [ "$was_active" != active ] || systemctl start asconlink-node
+        exit "$status"
+    }
+}
+
 roll_back_node() {
     previous=$(readlink "$opt/node.previous") || refuse "this node has no earlier release to go back to"
     check_node "$previous" '' ''
+    check_outbox "$(readlink "$opt/node")" "$previous"
     run_release "$previous" asconlink-node.service asconlink-adopt.service
     rm "$opt/node.previous"
     start_service

@@ -188,6 +188,16 @@ def examine(path: Path) -> tuple[int, str | None, int]:
     return extent.rows, notes.get("node"), garbled
 
 
+def count_larger(path: Path, size: int) -> int:
+    """Without changing it: how many of the waiting readings have a content of over `size` bytes."""
+    with closing(OutboxFile(path, read_only=True)) as file:
+        larger = row_id = 0
+        while entries := file.after(row_id, _ROWS_PER_COMMIT):
+            larger += sum(len(entry.content) > size for entry in entries.values() if entry)
+            row_id = max(entries)
+    return larger
+
+
 def _open_checked(path: Path, claimed: Manifest) -> tuple[OutboxFile, Notes, Extent]:
     if not path.exists():
         raise Damaged(f"the outbox {path} is gone")

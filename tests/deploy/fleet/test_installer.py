@@ -10,6 +10,7 @@ from packaging.requirements import Requirement
 from deploy.fleet.kits import later_kit, release_of
 from deploy.fleet.machines import SITE
 from deploy.fleet.tools import run
+from deploy.test_pi_steps import outbox_with
 from support import ROOT, wait_for
 
 pytestmark = pytest.mark.timeout(900)
@@ -57,6 +58,30 @@ def test_an_upgrade_and_its_rollback_keep_the_backlog_and_the_rotated_secret(hos
     assert host.nodes()["pi-01"]["version"] == release_of(kit).partition("-")[0]
 
 
+def test_a_rollback_waits_for_a_reading_that_the_release_before_could_not_send(host, kit, tmp_path):
+    before = f"/opt/asconlink/releases/{release_of(kit)}"
+    host.unpack(later_kit(kit, tmp_path, "9.1.0"))
+    host.install("node")
+    host.run(f"rm {before}/check_rollback.py && systemctl stop asconlink-gateway asconlink-node")
+    host.run("rm /var/lib/asconlink/node/outbox.*")
+    outbox_with(made := tmp_path / "outbox.db", [3000])  # SQLite would resolve a path into the container to the host's
+    host.path("/var/lib/asconlink/node/outbox.db").write_bytes(made.read_bytes())
+    host.run("chown -R asconlink-node: /var/lib/asconlink/node && systemctl start asconlink-node")
+    assert "let the outbox drain first" in refusal(host, "rollback")
+    assert (host.release("node"), host.show("node", "ActiveState")) == ("9.1.0", "active")
+    host.run("systemctl stop asconlink-node && rm /var/lib/asconlink/node/outbox.* && systemctl start asconlink-node")
+    host.install("rollback")
+    assert (host.release("node"), host.show("node", "ActiveState")) == (release_of(kit), "active")
+
+
+def test_i2c_and_the_uart_are_turned_on_once(host):
+    host.run("mkdir -p /boot/firmware && echo '[cm4]' > /boot/firmware/config.txt")
+    assert "note: reboot" in host.install("node --i2c --uart").stderr
+    assert host.path("/boot/firmware/config.txt").read_text() == "[cm4]\n[all]\ndtparam=i2c_arm=on\nenable_uart=1\n"
+    assert host.path("/etc/modules-load.d/asconlink.conf").read_text() == "i2c-dev\n"
+    assert host.install("node --i2c --uart").stdout == ""
+
+
 def test_bad_input_is_refused_in_one_line_and_the_node_runs_on(host):
     host.run(f"asconlink enroll {SITE} pi-02")
     host.path("/root/typo.toml").write_text("intervall = 5\n")
@@ -65,6 +90,7 @@ def test_bad_input_is_refused_in_one_line_and_the_node_runs_on(host):
         "": "choose node, gateway, broker or rollback",
         "node --config": "--config needs a file",
         "node --state x": "unknown option --state",
+        "node --i2c": "there is no /boot/firmware/config.txt",
         "node a b": "one bundle",
         "node absent.toml": "cannot read the bundle absent.toml",
         "node node.toml": "unknown setting",

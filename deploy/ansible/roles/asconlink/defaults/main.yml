@@ -4,6 +4,8 @@ asconlink_enroll_options: []
 asconlink_health_url: http://127.0.0.1:9883/healthz
 asconlink_name: "{{ inventory_hostname_short }}"
 asconlink_settings: ""
+asconlink_i2c: false
+asconlink_uart: false
 asconlink_expect_readings: true
 asconlink_patience: 120
 
