@@ -45,6 +45,20 @@ def test_every_form_of_reading(lab, bundle, tmp_path):
     assert custom["data"] == {"door": ["open"]}
 
 
+def test_further_quantities_and_extras_arrive_as_they_were_published(lab, bundle, tmp_path):
+    extra, units = {"VWC_10cm": 0.3125, "count": 2**60, "leaf": None}, {"VWC_10cm": "m3/m3", "leaf": "%"}
+    with Node(bundle, tmp_path / "state") as node:
+        node.publish({"kind": "weather", "wind_gust_m_s": 9.5, "extra": extra, "units": units})
+        extra.clear()
+        units.clear()
+        node.publish({"kind": "location", "lat": 0, "lon": 0, "battery_v": 3.712, "extra": {"n": Fraction(1, 8)}})
+        assert node.flush(60)
+        fix, weather = sorted(exported(lab.site.folder), key=lambda reading: reading["kind"])
+    assert (weather["wind_gust_m_s"], weather["units"]) == (9.5, {"VWC_10cm": "m3/m3"})
+    assert weather["extra"] == {"VWC_10cm": 0.3125, "count": 2**60}
+    assert (fix["lat"], fix["lon"], fix["battery_v"], fix["extra"]) == (0, 0, 3.712, {"n": 0.125})
+
+
 def test_what_cannot_be_carried_is_refused_before_it_is_queued(lab, bundle, tmp_path):
     with Node(bundle, tmp_path / "state") as node:
         for reading, words in [
@@ -52,6 +66,14 @@ def test_what_cannot_be_carried_is_refused_before_it_is_queued(lab, bundle, tmp_
             ({"kind": "weather", "temperature_c": float("nan")}, "outside"),
             ({"kind": "weather", "temperature_c": "20"}, "not a number"),
             ({"kind": "weather", "temperature_c": 20, "time": datetime(2024, 1, 1)}, "no zone"),
+            ({"kind": "weather", "leaf": 20}, "goes under 'extra'"),
+            ({"kind": "weather", "temperature_c": 20, "lat": 1}, "lat and lon of a location"),
+            ({"kind": "weather", "extra": {"latitude": 1}}, "looks like a position"),
+            ({"kind": "weather", "extra": {"on": True}}, "not a number"),
+            ({"kind": "weather", "extra": {"n": float("inf")}}, "not a finite number"),
+            ({"kind": "weather", "extra": {1: 1}}, "printable text"),
+            ({"kind": "weather", "extra": [1]}, "must be a dictionary"),
+            ({"kind": "weather", "extra": {"n": 1}, "units": {"m": "V"}}, "not in extra"),
             ({"kind": "location", "lat": 1}, "both lat and lon"),
             ({"kind": "wether"}, "unknown kind"),
             ({"text": "x" * 1024}, "over 1024 bytes"),
