@@ -6,32 +6,76 @@ from typing import Any
 
 from asconlink_common.errors import BadInput
 from asconlink_common.readings import FIELDS, KINDS, Reading, check, is_marked_simulated, marked_simulated
+from asconlink_node.sources.formats.other_numbers import OtherNumbers
 from asconlink_node.sources.formats.report import Report
-from asconlink_node.sources.formats.values import possible
+from asconlink_node.sources.formats.validity import AT_ZERO, NO_FIX, is_at_zero, is_validity_mark, says_no_fix
+from asconlink_node.sources.formats.values import is_number, possible
 from asconlink_node.sources.formats.zones import Timeline
 
 _NOT_VALUES = ("kind", "time", "source", "sensor", "node", "id", "received", "clock")
 
 
-def from_flat(flat: Mapping[str, Any], name: str, timeline: Timeline, line: int, report: Report) -> Reading:
-    """The reading as the source `name` gives it. Raises `BadInput`, whose cause repeats no value."""
+class FlatLines:
+    """One pass over lines in the flat form, as the source `name` gives them."""
+
+    def __init__(self, name: str, timeline: Timeline, report: Report, *, extras: bool) -> None:
+        self._name, self._timeline, self._report = name, timeline, report
+        self._others = OtherNumbers(report, wanted=extras)
+
+    def reading(self, flat: Mapping[str, Any], line: int) -> Reading:
+        """Raises `BadInput`, whose cause repeats no value."""
+        kind = flat["kind"]
+        if kind not in KINDS:
+            raise BadInput("kind is not weather, location or custom")
+        values = {key: value for key, value in flat.items() if key not in _NOT_VALUES and value is not None}
+        time = None if flat.get("time") is None else self._timeline.instant(moment_of(flat["time"]))
+        extra: dict[str, float] = {}
+        units: dict[str, str] = {}
+        if kind != "custom":
+            rest = {key: value for key, value in values.items() if key not in FIELDS[kind]}
+            if kind == "location" and any(says_no_fix(*item) for item in rest.items()):
+                raise BadInput(NO_FIX)
+            values = self._known({key: value for key, value in values.items() if key not in rest}, line)
+            if is_at_zero(values):
+                raise BadInput(AT_ZERO)
+            if rest:
+                extra, units = self._extras(rest, line)
+        source, sensor = source_name(self._name, str(flat.get("source"))), flat.get("sensor")
+        sensor = str(sensor) if type(sensor) is int else sensor
+        reading = Reading(kind, values, source, time, sensor, extra=extra, units=units)
+        check(reading)
+        return reading
+
+    def _known(self, values: dict[str, Any], line: int) -> dict[str, float]:
+        numbers = {name: value for name, value in values.items() if is_number(value)}
+        for name in values:
+            if name not in numbers:
+                self._report.leave_out(line, f"{name} is not a number")
+        return possible(numbers, line, self._report)
+
+    def _extras(self, rest: dict[str, Any], line: int) -> tuple[dict[str, float], dict[str, str]]:
+        """What stands under `extra`, and then the line's unknown keys."""
+        others, units = self._object(rest, "extra", line), self._object(rest, "units", line)
+        for name, value in rest.items():
+            if name in others:
+                self._others.refuse(name, "extra has a value of that name too", line)
+            elif is_number(value) or not is_validity_mark(name):
+                others[name] = value
+        for name in units:
+            if name not in others:
+                self._others.refuse(f"units.{name}", "only an extra has its unit there", line)
+        return self._others.pick(others, units, line)
+
+    def _object(self, rest: dict[str, Any], key: str, line: int) -> dict[str, Any]:
+        if isinstance(value := rest.pop(key, {}), dict):
+            return dict(value)
+        self._others.refuse(key, "it is not an object", line)
+        return {}
+
+
+def has_extras(flat: Mapping[str, Any]) -> bool:
     kind = flat["kind"]
-    if kind not in KINDS:
-        raise BadInput("kind is not weather, location or custom")
-    values = {key: value for key, value in flat.items() if key not in _NOT_VALUES and value is not None}
-    numbers = {key: value for key, value in values.items() if key in FIELDS[kind] and type(value) in (int, float)}
-    others = {key[:40]: value for key, value in values.items() if key not in numbers}  # for `check` to judge
-    time = None if flat.get("time") is None else timeline.instant(moment_of(flat["time"]))
-    sensor = flat.get("sensor")
-    reading = Reading(
-        kind,
-        possible(numbers, line, report) | others,
-        source_name(name, str(flat.get("source"))),
-        time,
-        str(sensor) if type(sensor) is int else sensor,
-    )
-    check(reading)
-    return reading
+    return kind in ("weather", "location") and not all(key in FIELDS[kind] or key in _NOT_VALUES for key in flat)
 
 
 def source_name(name: str, first_source: str) -> str:

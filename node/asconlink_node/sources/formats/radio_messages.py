@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
 from asconlink_common.quantities import FIRST_FIELDS, QUANTITIES
+from asconlink_node.sources.formats.values import is_number
 
 # A `probe` is in food, water or a machine. An `appliance` is a meter or a thermostat. `other` measures no weather.
 Device = Literal["air", "soil", "probe", "appliance", "other"]
@@ -122,9 +123,8 @@ def measured(message: Mapping[str, Any]) -> Measured:
     """An appliance gives only the weather around it: what it meters is the business of a household."""
     device = device_of(message)
     fields = _FIELDS[device]
-    numbers = {key: value for key, value in message.items() if isinstance(value, int | float)}
-    usable = {key for key, value in numbers.items() if not isinstance(value, bool) and abs(value) < 1e12}
-    keys = {fields[name]: key for key, (name, _, _) in _KEYS.items() if key in usable and name in fields}
+    numbers = {key: value for key, value in message.items() if is_number(value) and abs(value) < 1e12}
+    keys = {fields[name]: key for key, (name, _, _) in _KEYS.items() if key in numbers and name in fields}
     values = {field: (numbers[key] + _KEYS[key][1]) * _KEYS[key][2] for field, key in keys.items()}
     if device in ("appliance", "other"):
         return Measured(values, {}, [])

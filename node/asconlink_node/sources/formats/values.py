@@ -1,6 +1,7 @@
 """From a number in a file to a value that the link can carry."""
 
 from collections.abc import Mapping
+from typing import TypeGuard
 
 from asconlink_common.quantities import QUANTITIES
 from asconlink_node.sources.formats.report import Report
@@ -25,6 +26,10 @@ def possible(values: Mapping[str, float], line: int, report: Report) -> dict[str
 def shown(name: str, value: str) -> str | None:
     """A faulty value as the log may have it. Half of a position, or a mistyped one, still tells where someone was."""
     return None if name in ("lat", "lon") else value
+
+
+def is_number(value: object) -> TypeGuard[float]:
+    return isinstance(value, int | float) and not isinstance(value, bool)
 
 
 def is_position(values: Mapping[str, float]) -> bool:
