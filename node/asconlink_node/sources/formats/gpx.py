@@ -1,35 +1,27 @@
 """The track points of GPX 1.0 and 1.1. Waypoints and routes are plans and marks, not where someone was."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from datetime import datetime
 from xml.parsers import expat
 
 from asconlink_common.errors import BadInput
 from asconlink_common.readings import Reading
 from asconlink_node.sources.formats.origin import Origin
+from asconlink_node.sources.formats.other_numbers import OtherNumbers
 from asconlink_node.sources.formats.reader import FileSource, Row
 from asconlink_node.sources.formats.report import Report
-from asconlink_node.sources.formats.values import is_position, possible, shown
+from asconlink_node.sources.formats.track_points import STANDARD_CHILDREN, STANDARD_PARENTS, Element, Point, contents_of
+from asconlink_node.sources.formats.validity import AT_ZERO, NO_FIX, is_at_zero
+from asconlink_node.sources.formats.values import is_position, possible
 from asconlink_node.sources.formats.zones import Timeline
 
 MAX_DEPTH = 32
 MAX_TAG_BYTES = 1024 * 1024
 MAX_NAMES, MAX_NAME_CHARACTERS = 10_000, 256
 _MAX_VALUE_CHARACTERS = 1024
-_FIELDS = {"lat": "lat", "lon": "lon", "ele": "altitude_m", "speed": "speed_m_s", "course": "course_deg"}
-_CHILDREN = ("ele", "speed", "course", "time", "fix")
-# Garmin's extension has its speed in m/s, as GPX 1.0 does. Other extensions do not agree on a unit.
-_PARENTS = ("trkpt", "TrackPointExtension")
+_MOST_ELEMENTS = 1000  # of one track point
 # All that we read is ASCII. With other bytes masked, a wrongly declared encoding does no harm.
 _MASK = bytes(byte if 32 <= byte < 128 or byte in b"\t\r\n" else ord("_") for byte in range(256))
-
-
-@dataclass
-class _Point:
-    number: int
-    line: int
-    texts: dict[str, str] = field(default_factory=dict)
 
 
 class _Document:
@@ -38,19 +30,20 @@ class _Document:
     def __init__(self, origin: Origin) -> None:
         self.cut_at: int | None = None
         self.marks = 0
+        self.has_other_extensions = False
         self._origin = origin
         self._open: list[str] = []
         self._names: set[str] = set()
         self._count = 0
-        self._point: _Point | None = None
-        self._child: str | None = None
-        self._finished: list[_Point] = []
+        self._point: Point | None = None
+        self._child: Element | None = None
+        self._finished: list[Point] = []
         self._parser = expat.ParserCreate("us-ascii")
         self._parser.StartElementHandler, self._parser.EndElementHandler = self._start, self._end
         self._parser.CharacterDataHandler = self._text
         self._parser.StartDoctypeDeclHandler = self._doctype
 
-    def points(self) -> Iterator[_Point]:
+    def points(self) -> Iterator[Point]:
         fed = 0
         for chunk in self._origin.chunks():
             content = (chunk if fed else chunk.lstrip()).rstrip(b"\0\x1a").translate(_MASK)
@@ -68,7 +61,7 @@ class _Document:
             self.cut_at = self._parser.CurrentLineNumber
         yield from self._take()
 
-    def _take(self) -> list[_Point]:
+    def _take(self) -> list[Point]:
         finished, self._finished = self._finished, []
         return finished
 
@@ -84,13 +77,30 @@ class _Document:
         self._child = None
         if name == "trkpt":
             self._count += 1
-            position = {key: attributes.get(key, "") for key in ("lat", "lon")}
-            self._point = _Point(self._count, self._parser.CurrentLineNumber, position)
+            position = {key: Element(key, key, name, text=attributes.pop(key, "")) for key in ("lat", "lon")}
+            self._point = Point(self._count, self._parser.CurrentLineNumber, position)
+            self._add_attributes(self._point, name, attributes)
         elif name in ("wpt", "rtept"):
             self.marks += 1
-        elif self._point and name in _CHILDREN and self._open[-1] in _PARENTS and name not in self._point.texts:
-            self._child, self._point.texts[name] = name, ""
+        elif self._point:
+            self._add_child(self._point, Element(tag, name, self._open[-1], attributes.pop("unit", None)))
+            self._add_attributes(self._point, name, attributes)
+        elif name == "extensions" and self._open[-1] not in ("wpt", "rtept"):
+            self.has_other_extensions = True
         self._open.append(name)
+
+    def _add_child(self, point: Point, child: Element) -> None:
+        if child.name in STANDARD_CHILDREN and child.parent in STANDARD_PARENTS and child.name not in point.standard:
+            self._child = point.standard[child.name] = child
+        elif len(point.others) < _MOST_ELEMENTS:
+            self._child = child
+            point.others.append(child)
+
+    def _add_attributes(self, point: Point, owner: str, attributes: dict[str, str]) -> None:
+        for key, text in attributes.items():
+            if owner != "link" and not key.startswith(("xmlns", "xsi:")) and len(point.others) < _MOST_ELEMENTS:
+                name = key.rpartition(":")[2] if owner == "trkpt" else f"{owner}_{key.rpartition(':')[2]}"
+                point.others.append(Element(key, name, owner, text=text[:_MAX_VALUE_CHARACTERS]))
 
     def _add_name(self, name: str) -> None:
         """The parser keeps each name of a tag or attribute, with its prefix, until the document ends."""
@@ -101,10 +111,12 @@ class _Document:
         self._names.add(name)
 
     def _text(self, text: str) -> None:
-        if self._point and self._child:
-            self._point.texts[self._child] += text
-            if len(self._point.texts[self._child]) > _MAX_VALUE_CHARACTERS:
-                raise self._refusal(f"<{self._child}> is over {_MAX_VALUE_CHARACTERS} characters")
+        if not (self._point and (child := self._child)):
+            return
+        if len(child.text) <= _MAX_VALUE_CHARACTERS:
+            child.text += text
+        if len(child.text) > _MAX_VALUE_CHARACTERS and self._point.standard.get(child.name) is child:
+            raise self._refusal(f"<{child.name}> is over {_MAX_VALUE_CHARACTERS} characters")
 
     def _end(self, _tag: str) -> None:
         self._child = None
@@ -134,32 +146,28 @@ class GpxSource(FileSource):
 
     def _rows(self, report: Report) -> Iterator[Row]:
         document, timeline = _Document(self._origin), Timeline(self._zone, report)
+        others = OtherNumbers(report, wanted=self._extras)
         for point in document.points():
-            texts = {name: text.strip() for name, text in point.texts.items()}
-            values = possible(_numbers(texts, point.line, report), point.line, report)
-            if texts.get("fix") == "none" or not is_position(values):
-                report.skip(point.line, "the track point has no position")
+            if point.is_void:
+                report.skip(point.line, NO_FIX)
                 continue
-            written = texts.get("time", "")
+            contents = contents_of(point, report)
+            values = possible(contents.known, point.line, report)
+            if not is_position(values) or is_at_zero(values):
+                report.skip(point.line, AT_ZERO if is_at_zero(values) else "the track point has no position")
+                continue
+            written = point.text("time")
             try:
                 time = timeline.instant(datetime.fromisoformat(written)) if written else None
             except ValueError as error:
                 report.skip(point.line, error.cause if isinstance(error, BadInput) else "not an ISO 8601 time", written)
                 continue
-            raw = f"{texts['lat']},{texts['lon']},{written}".encode()
-            yield Row(Reading("location", values, self.name, time), point.number, raw)
+            raw = f"{point.text('lat')},{point.text('lon')},{written}".encode()
+            extra, units = others.pick(contents.others, contents.units, point.line)
+            yield Row(Reading("location", values, self.name, time, extra=extra, units=units), point.number, raw)
         if document.cut_at:
             report.skip(document.cut_at, "the XML is cut short")
         if document.marks:
             report.note(f"{document.marks} waypoints and route points are not part of a track, and were not read")
-
-
-def _numbers(texts: dict[str, str], line: int, report: Report) -> dict[str, float]:
-    numbers = {}
-    for tag, name in _FIELDS.items():
-        if text := texts.get(tag):
-            try:
-                numbers[name] = float(text.replace(",", "."))  # some writers follow their locale
-            except ValueError:
-                report.leave_out(line, f"{tag} is not a number", shown(name, text))
-    return numbers
+        if document.has_other_extensions:
+            report.note("extensions outside track points, such as a track's totals, were not read")

@@ -28,13 +28,56 @@ def test_the_declared_encoding_may_be_wrong(read, encoding):
     "motion",
     [
         "<speed>1.5</speed><course>90</course>",
-        "<extensions><speed>5.4</speed><x:TrackPointExtension><x:speed>1.5</x:speed><x:course>90</x:course>"
+        "<extensions><speed>1.5</speed><course>90</course></extensions>",
+        "<extensions><app:speed>1,5</app:speed><app:bearing>90</app:bearing></extensions>",
+        "<extensions><x:TrackPointExtension><x:speed>1.5</x:speed><x:course>90</x:course>"
         "</x:TrackPointExtension></extensions>",
     ],
 )
 def test_speed_and_course(read, motion):
-    assert read(gpx(f'<trkpt lat="0" lon="0">{motion}</trkpt>')) == [
-        {"kind": "location", "time": None, "lat": 0, "lon": 0, "speed_m_s": 1.5, "course_deg": 90}
+    assert read(gpx(f'<trkpt lat="0" lon="1">{motion}</trkpt>')) == [
+        {"kind": "location", "time": None, "lat": 0, "lon": 1, "speed_m_s": 1.5, "course_deg": 90}
+    ]
+
+
+def with_children(children):
+    return gpx(POINT.replace("</trkpt>", f"{children}</trkpt>"))
+
+
+@pytest.mark.parametrize(
+    ("extensions", "values"),
+    [
+        ("<hAcc>4.5</hAcc><battery>80</battery>", {"accuracy_m": 4.5, "battery_pct": 80}),
+        ("<battery>3.9</battery>", {"extra": {"battery": 3.9}}),
+        ('<speed unit="km/h">18</speed>', {"extra": {"speed": 18}, "units": {"speed": "km/h"}}),
+        ("<mytracks:speed>18</mytracks:speed><heading>7</heading>", {"extra": {"speed": 18, "heading": 7}}),
+        ("<bearing>10</bearing><course>20</course>", {"course_deg": 20, "extra": {"bearing": 10}}),
+        ('<app:meta c="12" s="1.4"/>', {"extra": {"meta_c": 12, "meta_s": 1.4}}),
+        ("<a><level>1</level></a><b><level>2</level></b>", {"extra": {"level": 1, "level_2": 2}}),
+        (
+            "<speed>5.4</speed><x:TrackPointExtension><x:speed>1.5</x:speed></x:TrackPointExtension>",
+            {"speed_m_s": 1.5, "extra": {"speed": 5.4}},
+        ),
+    ],
+)
+def test_an_extension_is_a_known_quantity_only_where_its_unit_is_sure(read, extensions, values):
+    assert read(with_children(f"<extensions>{extensions}</extensions>")) == [READING | values]
+
+
+def test_other_numbers_are_extras_and_the_rest_is_named(read, caplog):
+    (reading,) = read(
+        with_children(
+            f"<name>17</name><desc>{'x' * 2000}</desc><fix>3d</fix><sat>09</sat><hdop>1.20</hdop><extensions>"
+            "<x:TrackPointExtension><x:hr>121</x:hr></x:TrackPointExtension>"
+            "<rawLat>47.51234</rawLat><provider>fused</provider></extensions>"
+        )
+    )
+    assert (repr(reading["extra"]), reading["units"]) == ("{'sat': 9, 'hdop': 1.20, 'hr': 121}", {"hr": "bpm"})
+    assert [message.partition(": ")[2] for message in caplog.messages] == [
+        "left out 'rawLat' (first on line 3): it looks like a position,"
+        " which travels only as lat and lon of a location",
+        "left out 'provider' (first on line 3): it is not a number",
+        "carried as extras: sat, hdop, hr",
     ]
 
 
