@@ -8,13 +8,13 @@ from asconlink_common.times import INSTANTS
 from asconlink_node.sources.formats.origin import Line
 from asconlink_node.sources.formats.report import Report
 from asconlink_node.sources.formats.sentences import Sentence, sentences
+from asconlink_node.sources.formats.validity import NO_FIX
 from asconlink_node.sources.formats.values import possible
 
 _HOUR = 3_600_000
 _DAY = 24 * _HOUR
 # A receiver counts weeks in 10 bits, and old firmware starts over after that many.
 WEEK_ROLLOVER = 1024 * 7 * _DAY
-_NO_FIX = "the receiver has no fix"
 # Where sentences disagree, the later type here wins.
 _PRECEDENCE = ("VTG", "GLL", "GNS", "GGA", "RMC")
 _MAIN_TYPES = {"RMC", "GGA"}
@@ -70,7 +70,7 @@ class Fixes:
             self.saw_a_position_sentence = True
             if has_no_fix := any(sentence.void for sentence in epoch):
                 for line in sorted({sentence.line for sentence in epoch if sentence.type != "VTG"}):
-                    self._report.skip(line, _NO_FIX)
+                    self._report.skip(line, NO_FIX)
             else:
                 yield epoch
 

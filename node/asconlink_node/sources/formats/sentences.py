@@ -10,6 +10,7 @@ from operator import xor
 from asconlink_node.sources.formats.origin import Line
 from asconlink_node.sources.formats.reader import TOO_LONG
 from asconlink_node.sources.formats.report import Report
+from asconlink_node.sources.formats.validity import is_at_zero
 
 # How many fields each type has at least.
 _FIELD_COUNTS = {"RMC": 11, "GGA": 14, "GNS": 12, "GLL": 6, "VTG": 8, "ZDA": 4}
@@ -99,7 +100,10 @@ def _fill(sentence: Sentence, fields: list[str]) -> None:
     if not sentence.void:
         lat, north_south, lon, east_west = place
         position = {"lat": _degrees(lat, north_south, "NS", 90), "lon": _degrees(lon, east_west, "EW", 180)}
-        sentence.values = position | _scaled(numbers)
+        if is_at_zero(position):
+            sentence.void, sentence.day = True, None
+        else:
+            sentence.values = position | _scaled(numbers)
 
 
 def _is_measured(mode: str) -> bool:

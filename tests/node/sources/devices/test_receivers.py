@@ -59,6 +59,17 @@ def test_no_fix_and_line_noise_are_gaps_and_never_a_position(tmp_path):
     assert source.error == ""
 
 
+def test_a_receiver_s_zeros_are_gaps_though_it_calls_them_valid(tmp_path):
+    def say(second, _):
+        place = "4807.038,N,01130.000,E" if second % 2 else "0000.000,N,00000.000,E"
+        return f"$GPRMC,1200{second % 60:02},A,{place},,,251226,,\r\n"
+
+    with receiver(tmp_path / "gps", say) as port:
+        source, samples = fixes(f"nmea:{port}", 4)
+    assert {sample.reading.values["lon"] for sample in samples} == {11.5}
+    assert source.gaps >= 2
+
+
 def test_the_baud_rate_is_found_or_else_named_in_the_error(tmp_path, monkeypatch):
     def say(second, line):
         return epoch(second) if termios.tcgetattr(line)[4] == termios.B38400 else "\xfe\x00\x98" * 9
@@ -128,7 +139,8 @@ def test_gpsd_s_older_and_odder_reports(monkeypatch):
         place | {"time": "2026-01-01T00:00:03Z", "mode": 2, "altMSL": 30},
         place | {"time": "2026-01-01T00:00:04Z", "status": 5},
         place | {"time": "2026-01-01T00:00:05Z", "lat": "north"},
-        place | {"time": "2026-01-01T00:00:06Z"},
+        place | {"time": "2026-01-01T00:00:06Z", "lat": 0, "lon": 0},
+        place | {"time": "2026-01-01T00:00:07Z"},
     ]
     monkeypatch.setattr(gpsd, "messages", lambda *_: (json.loads(json.dumps(report)) for report in reports))
     _, samples = fixes("gpsd", 9)
