@@ -4,10 +4,11 @@ A format is imported only when it is used.
 """
 
 import importlib
+from dataclasses import replace
 from pathlib import Path
 
-from asconlink_common.errors import BadInput
-from asconlink_node.sources.formats.content import tell_type
+from asconlink_common.errors import BadInput, unknown
+from asconlink_node.sources.formats.content import JSON_FORMATS, tell_type
 from asconlink_node.sources.formats.origin import STDIN, Origin
 from asconlink_node.sources.source import Stream
 from asconlink_node.sources.spec import TYPES, SourceSpec
@@ -18,11 +19,14 @@ _READERS = {
     "gpx": "GpxSource",
     "jsonl": "JsonlSource",
     "rtl_433": "Rtl433Source",
+    "owntracks": "OwntracksSource",
+    "gpsd": "GpsdSource",
 }
 
 
 def open_file(spec: SourceSpec) -> Stream:
     """Raise `BadInput` for whatever can be found wrong without waiting. A pipe is not opened yet."""
+    spec = _with_its_format(spec)
     if spec.type is not None and spec.type not in _READERS:
         near = _nearest_type(spec.type)
         choices = f"choose from {', '.join(TYPES)}"
@@ -38,6 +42,16 @@ def open_file(spec: SourceSpec) -> Stream:
     reader = getattr(importlib.import_module(f"{__name__}.{file_type}"), _READERS[file_type])
     source: Stream = reader(spec, origin)
     return source
+
+
+def _with_its_format(spec: SourceSpec) -> SourceSpec:
+    """`jsonl:-,format=gpsd` names what gpsd said, since `gpsd:` is followed by a running one's address."""
+    if spec.type != "jsonl" or "format" not in spec.options:
+        return spec
+    options = dict(spec.options)
+    if (name := options.pop("format")) not in JSON_FORMATS:
+        raise unknown("format", name, JSON_FORMATS)
+    return replace(spec, type=name, options=options)
 
 
 def _refuse_misspelt_type(where: str) -> None:

@@ -54,8 +54,8 @@ def pipe(caplog):
     caplog.set_level(logging.INFO)
     reading_end, writing_end = os.pipe()
 
-    def pipe(file_type):
-        samples = open_source(parse_spec(f"{file_type}:/dev/fd/{reading_end}")).samples()
+    def pipe(file_type, options=""):
+        samples = open_source(parse_spec(f"{file_type}:/dev/fd/{reading_end}{options and ','}{options}")).samples()
         return samples, lambda text: os.write(writing_end, text.encode())
 
     yield pipe

@@ -43,6 +43,17 @@ def test_gpx_tracks(shared):
             assert reading.values["altitude_m"] == round(point["ele"], 2), name
 
 
+@pytest.mark.parametrize("name", ["gpx_extension_speed.gpx", "owntracks.rec", "gpspipe.jsonl"])
+def test_reported_tracks(shared, name):
+    folder = shared / "inputs" / "reported"
+    if not folder.is_dir():
+        pytest.skip("the reported files are absent")
+    expected = json.loads((folder / "expected.json").read_text())[name]
+    readings = [sample.reading for sample in open_source(SourceSpec(None, str(folder / name))).samples()]
+    assert len(readings) == expected["count"]
+    assert readings[0].as_json().items() >= expected["first"].items()
+
+
 def test_weather_tables(shared):
     for name, readings, expected in cases(shared, "weather/"):
         assert len(readings) == expected["rows"], name
