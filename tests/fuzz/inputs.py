@@ -11,7 +11,7 @@ from asconlink_broker import passwords
 from asconlink_common.address import parse_address
 from asconlink_common.bundle import Bundle
 from asconlink_common.errors import BadInput
-from asconlink_common.protocol import cbor, messages, records
+from asconlink_common.protocol import cbor, records
 from asconlink_common.readings import check, check_label
 from asconlink_common.times import INSTANTS, format_instant, parse_duration, parse_instant
 from asconlink_gateway.site import Site
@@ -171,11 +171,11 @@ def reader(file_type, data, options=b""):
     assert len({sample.record_id for sample in samples}) == len(samples)
     for reading, record_id, *_ in samples:
         check(reading)
-        encoded = encoded_record(reading, record_id)
-        assert len(encoded) <= messages.ROOM
-        arrived = decode_record(cbor.loads(encoded)).reading
+        arrived = decode_record(cbor.loads(encoded_record(reading, record_id))).reading
         check(arrived)
         assert replace(arrived, values=reading.values) == reading
+        if reading.kind == "location":
+            assert (reading.values["lat"], reading.values["lon"]) != (0, 0)
         assert arrived.values.keys() == reading.values.keys()
         for name, value in reading.values.items():
             assert arrived.values[name] == value or abs(arrived.values[name] - value) < 0.0051

@@ -27,7 +27,8 @@ def fuzz_here(name, seconds):
     ours = [f"asconlink_{part}" for part in ("common", "node", "gateway", "broker")]
     with atheris.instrument_imports(include=ours):
         target = load_targets()[name]
-        for reader in ("csv", "nmea", "gpx", "jsonl"):  # otherwise imported on first use, too late to be instrumented
+        # Otherwise imported on first use, too late to be instrumented.
+        for reader in ("csv", "nmea", "gpx", "jsonl", "rtl_433", "gpsd", "owntracks"):
             importlib.import_module(f"asconlink_node.sources.formats.{reader}")
     corpus = BUILD / name / "corpus"
     corpus.mkdir(parents=True, exist_ok=True)

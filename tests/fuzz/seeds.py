@@ -77,14 +77,29 @@ TRACK = b"""<?xml version="1.0" encoding="UTF-8"?>
 <gpx version="1.1" xmlns="http://www.topografix.com/GPX/1/1"><trk><trkseg>
 <trkpt lat="47.07" lon="15.43"><ele>365.4</ele><time>2024-06-09T11:40:00Z</time><speed>1.5</speed></trkpt>
 <trkpt lat="-47.08" lon="-15.44"><extensions><course>84</course></extensions></trkpt>
+<trkpt lat="1" lon="0"><fix>3d</fix><hdop>1.20</hdop><extensions><battery>80</battery><a:meta s="1.4"/>
+<speed unit="km/h">5</speed><x:TrackPointExtension><x:hr>121</x:hr></x:TrackPointExtension></extensions></trkpt>
 </trkseg></trk></gpx>"""
 JSON_LINES = [
     b'{"door": "open", "n": [1, 2.5e3, null]}\n{"kind": "custom", "data": {"a": "\\u00e9"}}\n',
     b'{"kind": "weather", "time": "2024-06-09T11:40:00Z", "sensor": "north", "temperature_c": 21.5}\n'
     b'{"kind": "location", "time": null, "source": "simulated-location", "lat": 47.07, "lon": 15.43}\n',
+    b'{"kind": "weather", "uv_index": 3, "leaf": 1e-3, "extra": {"VWC": 0.310, "n": -7}, "units": {"VWC": "m3/m3"}}\n'
+    b'{"kind": "location", "lat": 0, "lon": 1, "fix": 1, "battery_v": 3.712, "note": "x"}\n',
 ]
 
 NOTES_SEED = b"12\n[1799999990000, 1799999990000, null]"
 RADIO = b"""{"time": "@0.2s", "model": "Tower", "id": 7, "channel": "A", "temperature_F": 70.5, "humidity": 40}
 {"time": "2026-06-01 14:00:00", "model": "Mast", "wind_avg_km_h": 4.3, "rain_in": 0.66, "mic": "CRC"}
+{"model": "Nexus-Sauna", "id": 1.0, "temperature_C": 85.100, "battery_mV": 3000, "rssi": -0.112, "flags": 4}
+{"model": "Bed", "moisture": 30, "temperature_C": 9, "light_klx": 1.5}
+"""
+GPSD_LOG = b"""{"class":"DEVICES","devices":[{"path":"/dev/a"},{"path":"/dev/b"}]}
+{"class":"TPV","device":"/dev/a","mode":2,"time":"2024-06-09T11:40:00.000Z","lat":47.07,"lon":15.43,"epx":3,"epy":4.0}
+2024-06-09 11:40:00: {"class":"TPV","device":"/dev/a","mode":3,"time":"2024-06-09T11:40:00.000Z","alt":365,"climb":0.10}
+{"class":"TPV","device":"/dev/b","mode":1}
+"""
+OWNTRACKS = b"""2024-06-09T11:40:05Z\t*   \t{"_type":"location","tst":1717933200,"lat":47.07,"lon":15.43,"p":97.10}
+owntracks/ann/phone {"_type":"location","tst":"1717933260","lat":"47.08","lon":15.44,"vel":18,"acc":8,"batt":-1}
+{"_type":"lwt","tst":1717933000}
 """

@@ -22,12 +22,14 @@ from fuzz.seeds import (
     DATA,
     DOWN,
     GATEWAY_SETTINGS,
+    GPSD_LOG,
     HANDLE,
     HELLO,
     JSON_LINES,
     NEW_SECRET,
     NODE_SETTINGS,
     NOTES_SEED,
+    OWNTRACKS,
     PASSWORDS,
     RADIO,
     RECORDS,
@@ -94,5 +96,9 @@ TARGETS = {
     "gpx": Target(partial(inputs.reader, "gpx"), [TRACK]),
     "jsonl": Target(partial(inputs.reader, "jsonl"), JSON_LINES),
     "rtl_433": Target(partial(inputs.reader, "rtl_433"), [RADIO]),
-    "any_file": Target(partial(inputs.reader, None), [TABLES[0], sentence(SENTENCES[0]), TRACK, JSON_LINES[0]]),
+    "gpsd_log": Target(partial(inputs.reader, "jsonl", options=b"format=gpsd"), [GPSD_LOG]),
+    "owntracks": Target(partial(inputs.reader, "owntracks"), [OWNTRACKS]),
+    "any_file": Target(
+        partial(inputs.reader, None), [TABLES[0], sentence(SENTENCES[0]), TRACK, JSON_LINES[0], GPSD_LOG, OWNTRACKS]
+    ),
 }
