@@ -1,4 +1,4 @@
-"""Readings from files and pipes. docs/reference/files.md says what is read.
+"""Readings from files and pipes. docs/reference/files.md and formats.md say what is read.
 
 A format is imported only when it is used.
 """

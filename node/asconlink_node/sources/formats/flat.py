@@ -9,7 +9,7 @@ from asconlink_common.readings import FIELDS, KINDS, Reading, check, is_marked_s
 from asconlink_node.sources.formats.other_numbers import OtherNumbers
 from asconlink_node.sources.formats.report import Report
 from asconlink_node.sources.formats.validity import AT_ZERO, NO_FIX, is_at_zero, is_validity_mark, says_no_fix
-from asconlink_node.sources.formats.values import is_number, possible
+from asconlink_node.sources.formats.values import is_number, possible, unquoted
 from asconlink_node.sources.formats.zones import Timeline
 
 _NOT_VALUES = ("kind", "time", "source", "sensor", "node", "id", "received", "clock")
@@ -35,7 +35,7 @@ class FlatLines:
             rest = {key: value for key, value in values.items() if key not in FIELDS[kind]}
             if kind == "location" and any(says_no_fix(*item) for item in rest.items()):
                 raise BadInput(NO_FIX)
-            values = self._known({key: value for key, value in values.items() if key not in rest}, line)
+            values = self._known({key: unquoted(value) for key, value in values.items() if key not in rest}, line)
             if is_at_zero(values):
                 raise BadInput(AT_ZERO)
             if rest:
@@ -55,7 +55,8 @@ class FlatLines:
 
     def _extras(self, rest: dict[str, Any], line: int) -> tuple[dict[str, float], dict[str, str]]:
         """What stands under `extra`, and then the line's unknown keys."""
-        others, units = self._object(rest, "extra", line), self._object(rest, "units", line)
+        others = {name: unquoted(value) for name, value in self._object(rest, "extra", line).items()}
+        units = self._object(rest, "units", line)
         for name, value in rest.items():
             if name in others:
                 self._others.refuse(name, "extra has a value of that name too", line)
@@ -68,7 +69,7 @@ class FlatLines:
 
     def _object(self, rest: dict[str, Any], key: str, line: int) -> dict[str, Any]:
         if isinstance(value := rest.pop(key, {}), dict):
-            return dict(value)
+            return value
         self._others.refuse(key, "it is not an object", line)
         return {}
 

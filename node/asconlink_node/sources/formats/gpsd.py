@@ -24,6 +24,7 @@ _UNITS = {
 _NOT_EXTRAS = {*tpv.FIELDS, "alt", "time", "mode", "status", "leapseconds"}
 # The same position again: from the centre of the Earth, or from a base station.
 _OTHER_FRAMES = ("ecef", "rel", "base")
+_GREETINGS = ("VERSION", "DEVICES", "DEVICE", "WATCH")
 _MOST_DEVICES = 16
 
 
@@ -51,7 +52,7 @@ class GpsdSource(JsonlSource):
     def _rows(self, report: Report) -> Iterator[Row]:
         self._saw_a_tpv, devices = False, tpv.Devices()
         timeline, others = Timeline(None, report), OtherNumbers(report, wanted=self._extras)
-        for fix in self._fixes(report, devices):
+        for fix in self._fixes(report, devices, others):
             try:
                 values = tpv.values_of(fix.merged, fix.line, report)
                 time = timeline.instant(moment_of(fix.merged["time"]))
@@ -63,7 +64,7 @@ class GpsdSource(JsonlSource):
             reading = Reading("location", values, self.name, time, sensor, extra=extra, units=units)
             yield Row(reading, fix.line, fix.raw)
 
-    def _fixes(self, report: Report, devices: tpv.Devices) -> Iterator[_Fix]:
+    def _fixes(self, report: Report, devices: tpv.Devices, others: OtherNumbers) -> Iterator[_Fix]:
         """A fix ends when its receiver's time moves on. On a pipe it is given once it has what the one before had."""
         latest: dict[str, _Fix] = {}
         for number, raw, message in self._objects(report):
@@ -71,6 +72,8 @@ class GpsdSource(JsonlSource):
             if message.get("class") != "TPV":
                 if "class" not in message:
                     report.skip(number, "it has no class")
+                elif message["class"] not in _GREETINGS:
+                    others.note("reports that are no TPV are passed over", [str(message["class"])])
                 continue
             self._saw_a_tpv, device = True, str(message.get("device"))
             fix = latest.get(device)

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 from asconlink_common.errors import BadInput
-from asconlink_common.extras import as_written, shortened
+from asconlink_common.extras import shortened
 from asconlink_common.readings import MAX_LABEL_BYTES, Reading
 from asconlink_common.times import to_instant
 from asconlink_node.sources.formats.flat import from_epoch
@@ -15,7 +14,7 @@ from asconlink_node.sources.formats.other_numbers import OtherNumbers
 from asconlink_node.sources.formats.reader import Row
 from asconlink_node.sources.formats.report import Report
 from asconlink_node.sources.formats.validity import AT_ZERO, NO_FIX, is_at_zero, says_no_fix
-from asconlink_node.sources.formats.values import is_number, is_position, possible
+from asconlink_node.sources.formats.values import is_number, is_position, possible, unquoted
 
 # Each key has its field, and a factor that leads to our unit.
 _KEYS = {
@@ -73,7 +72,7 @@ class OwntracksSource(JsonlSource):
         if is_at_zero(values):
             raise BadInput(AT_ZERO)
         for key in _KEYS:
-            if key not in numbers and isinstance(message.get(key), str | list | dict):
+            if isinstance(unquoted(message.get(key)), str | list | dict):
                 others.refuse(key, "it is not a number", line)
         for key in filter(numbers.__contains__, _MAST):
             others.refuse(key, "it names a phone mast, which shows a position", line)
@@ -83,11 +82,9 @@ class OwntracksSource(JsonlSource):
 
 
 def _numbers(message: dict[str, Any]) -> dict[str, float]:
+    # Early versions of the apps quoted their numbers.
+    message = message | {key: unquoted(message.get(key)) for key in (*_KEYS, "tst")}
     numbers = {key: value for key, value in message.items() if is_number(value) and abs(value) < 1e30}
-    for key in (*_KEYS, "tst"):
-        if isinstance(text := message.get(key), str):  # early versions of the apps quoted their numbers
-            with suppress(ValueError):
-                numbers[key] = as_written(text.strip())
     return {key: value for key, value in numbers.items() if not (key in _NEVER_NEGATIVE and value < 0)}
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import TypeGuard
 
+from asconlink_common.extras import as_written
 from asconlink_common.quantities import QUANTITIES
 from asconlink_node.sources.formats.report import Report
 
@@ -30,6 +31,14 @@ def shown(name: str, value: str) -> str | None:
 
 def is_number(value: object) -> TypeGuard[float]:
     return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def unquoted(value: object) -> object:
+    """The number in a JSON string, where a number is expected. Anything else stays as it is."""
+    try:
+        return as_written(value.strip()) if isinstance(value, str) else value
+    except ValueError:
+        return value
 
 
 def is_position(values: Mapping[str, float]) -> bool:

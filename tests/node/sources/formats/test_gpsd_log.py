@@ -18,9 +18,10 @@ def at(second, **more):
 
 
 @pytest.mark.parametrize("stamp", ["", "2026-01-01 01:00:00: ", "2026-01-01 01:00:00 1767225600.123456: "])
-def test_the_reports_of_one_fix_make_one_reading(read, stamp):
+def test_the_reports_of_one_fix_make_one_reading(read, caplog, stamp):
     log = ['{"class":"VERSION"}\n', tpv(0, speed=1.5), '{"class":"SKY"}\n', tpv(0, altMSL=30, eph=4), tpv(1)]
     assert read("".join(stamp + line for line in log)) == [at(0, altitude_m=30, speed_m_s=1.5, accuracy_m=4), at(1)]
+    assert [message.rpartition(": ")[2] for message in caplog.messages] == ["SKY"]
 
 
 def test_other_numbers_are_extras_but_never_the_position_in_another_frame(read):

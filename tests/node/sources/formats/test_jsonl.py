@@ -52,6 +52,11 @@ def test_custom_data_stays_plain_json(read, line):
     assert (repr(number), isinstance(number, Written)) == ("0.31", False)
 
 
+def test_quotes_hide_no_number_where_one_is_expected(read):
+    line = '{"kind": "weather", "temperature_c": "21.5", "extra": {"leaf": " 7"}, "postcode": "01234"}'
+    assert read(line) == [{"kind": "weather", "time": None, "temperature_c": 21.5, "extra": {"leaf": 7}}]
+
+
 def test_an_unknown_number_is_an_extra_and_that_is_said_once(read, caplog):
     line = '{"kind": "weather", "temperature_c": 1, "leaf": 7, "gone": null, "units": {"leaf": "%"}}\n'
     reading = {"kind": "weather", "time": None, "temperature_c": 1, "extra": {"leaf": 7}, "units": {"leaf": "%"}}
