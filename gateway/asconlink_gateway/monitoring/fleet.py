@@ -37,6 +37,7 @@ class Fleet:
         self._unsaved_frames: Counter[str] = Counter()  # of all nodes, by outcome
         self.handshakes = self.expired_readings = 0
         self._clone_watches: dict[str, CloneWatch] = defaultdict(CloneWatch)
+        self._figures: dict[str, NodeFigures] = {}
         self._log_limits = {outcome: Throttle(60, burst=3) for outcome in Outcome}
 
     def serve(self, keys: Mapping[str, NodeKey], store: StoreReader) -> None:
@@ -83,13 +84,16 @@ class Fleet:
     def mark_saved(self) -> None:
         self._changed, self._lately_heard, self._unsaved_frames = set(), {}, Counter()
 
-    def figures(self, utc: int) -> dict[str, NodeFigures]:
-        return {
-            node: NodeFigures(
-                dict(h.frames), dict(h.readings), h.last_seen, h.status, h.totals, h.enrolment, h.is_cloned(utc)
+    def figures(self, utc: int) -> Mapping[str, NodeFigures]:
+        """Those that have not changed are shared with the last call, which spares a large fleet time and memory."""
+        before, self._figures = self._figures, {}
+        for node, h in self.nodes.items():
+            rest = h.last_seen, h.status, h.totals, h.enrolment, h.is_cloned(utc)
+            is_same = (figures := before.get(node)) == (h.frames, h.readings, *rest)
+            self._figures[node] = (
+                figures if figures and is_same else NodeFigures(dict(h.frames), dict(h.readings), *rest)
             )
-            for node, h in self.nodes.items()
-        }
+        return self._figures
 
     def watch_for_clones(self, link: Link, status: Status, now: float, utc: int) -> None:
         node = link.route.node

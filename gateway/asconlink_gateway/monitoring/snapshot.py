@@ -9,8 +9,9 @@ from asconlink_gateway.keys.key import Enrolment
 
 # Scrapes wait this long for a stuck loop, once in all, so that they do not use up the threads that /healthz needs.
 _TIMEOUT = 2
-# They then get the last snapshot, so the loop takes one this often even if nobody asks.
-_OLDEST = 5
+# They then get the last snapshot, so the loop takes one this often even if nobody asks. An older one would also keep
+# many outdated statuses in memory.
+_OLDEST = 2
 
 
 class NodeFigures(NamedTuple):

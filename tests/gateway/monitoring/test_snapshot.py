@@ -29,5 +29,5 @@ def test_a_stuck_loop_holds_up_one_scrape_and_all_get_its_last_figures(monkeypat
         loop.snapshots.offer()
     with monkeypatch.context() as patch:
         patch.setattr(threading.Condition, "wait", wait)
-        assert [loop.snapshots.get() for _ in range(3)] == [2, 2, 2]
+        assert [loop.snapshots.get() for _ in range(3)] == [5, 5, 5]
     assert waits == [2, 0, 0]
