@@ -1,4 +1,4 @@
-"""The race. Contestants take turns, sample by sample, so that a busy spell slows them all.
+"""Times the ciphers. They take turns, sample by sample, so that a busy spell slows them all.
 
 The fastest sample is the figure, since noise only ever adds time; the median stands beside it in the record.
 """

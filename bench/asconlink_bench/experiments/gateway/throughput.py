@@ -40,7 +40,7 @@ _TIMEOUT = 30
 
 
 def measure(nodes: int, frames: int, suite: str) -> dict[str, float]:
-    """The three contestants take turns, and each figure is the median of the rounds."""
+    """The three cases take turns, and each figure is the median of the rounds."""
     log.info("%d nodes at full speed", nodes)
     names, share = [f"pi-{number}" for number in range(nodes)], -(-frames // _ROUNDS // nodes)
     with scratch_lab(names, suite) as lab, ExitStack() as resources:
@@ -52,7 +52,7 @@ def measure(nodes: int, frames: int, suite: str) -> dict[str, float]:
             paho = bare.subscriber_cpu(lab.settings.broker, login, _FRAME_SIZE, share * nodes // 2)
             figures = {"paho_cpu_seconds": paho}
             for kind, count in (("single", share), ("packed", -(-share // _SINGLE_FRAMES_PER_PACKED))):
-                cpu, rate = _race(lab, runners, count, packed=kind == "packed")
+                cpu, rate = _deliver(lab, runners, count, packed=kind == "packed")
                 figures |= {f"{kind}_cpu_seconds": cpu, f"{kind}_cpu_ratio": cpu / paho}
                 figures[f"{kind}_readings_a_second"] = round(rate)
             rounds.append(figures)
@@ -92,7 +92,7 @@ class _Runner:
             line.setblocking(False)
 
 
-def _race(lab: Lab, runners: Sequence[_Runner], frames: int, *, packed: bool) -> tuple[float, float]:
+def _deliver(lab: Lab, runners: Sequence[_Runner], frames: int, *, packed: bool) -> tuple[float, float]:
     """Return the gateway's CPU seconds a reading, and the readings a second."""
     readings = sum(runner.prepare(frames, packed=packed) for runner in runners)
     gateway, stored = psutil.Process(lab.children["gateway"].process.pid), lab.stored()

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from asconlink_bench.experiments.roundtrip import tls
-from asconlink_bench.experiments.roundtrip.contestants import Contestant, Link
 from asconlink_bench.experiments.roundtrip.schedule import Schedule
+from asconlink_bench.experiments.roundtrip.senders import Link, Sender
 from asconlink_bench.experiments.roundtrip.summary import describe, summarise
 from asconlink_bench.harness import testbed
 from asconlink_bench.results import record_file, runs
@@ -36,15 +36,15 @@ def run(out: Path, settings: dict[str, Any], arm: runs.Arm) -> dict[str, Any]:
         try:
             with ExitStack() as resources:
                 (members, lab), names = resources.enter_context(testbed.testbed(journal)), testbed.labels(nodes)
-                contestants: dict[str, Contestant] = {
+                senders: dict[str, Sender] = {
                     names[node]: resources.enter_context(closing(Link(member.prober())))
                     for node, member in members.items()
                 }
                 if with_tls:
                     ticket = ticket or resources.enter_context(tls.control(journal.work, free_loopback_address()))
-                    contestants[tls.NAME] = control = resources.enter_context(closing(tls.Control(ticket)))
+                    senders[tls.NAME] = control = resources.enter_context(closing(tls.Control(ticket)))
                     journal.update(tls=control.negotiated)
-                finished = Schedule(contestants, journal, lab).run(arm())
+                finished = Schedule(senders, journal, lab).run(arm())
         finally:
             journal.flush()
             journal.update(state="finished" if finished else "interrupted", results=summarise(journal))
@@ -52,9 +52,9 @@ def run(out: Path, settings: dict[str, Any], arm: runs.Arm) -> dict[str, Any]:
         return journal.record
 
 
-def _check(settings: dict[str, Any], contestants: int) -> None:
+def _check(settings: dict[str, Any], senders: int) -> None:
     sizes: Sequence[int] = settings["sizes"]
     if max(sizes) > LARGEST_SIZE:
         raise BadInput(f"a probe of {max(sizes)} bytes does not fit a frame", f"choose sizes up to {LARGEST_SIZE}")
-    if settings["duration"] * settings["rate"] < contestants * len(sizes):
+    if settings["duration"] * settings["rate"] < senders * len(sizes):
         raise BadInput("the run is too short for one probe of each suite and size", "raise --duration or --rate")

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing
 from itertools import count, product
 
-from asconlink_bench.experiments.roundtrip.contestants import Contestant, bytes_written
+from asconlink_bench.experiments.roundtrip.senders import Sender, bytes_written
 from asconlink_bench.harness.progress import Progress
 from asconlink_bench.results.runs import Journal
 from asconlink_bench.results.samples import Probe
@@ -22,9 +22,9 @@ _HOUSEKEEPING_INTERVAL = 0.25
 
 
 class Schedule:
-    def __init__(self, contestants: Mapping[str, Contestant], journal: Journal, lab: Lab | None) -> None:
+    def __init__(self, senders: Mapping[str, Sender], journal: Journal, lab: Lab | None) -> None:
         self._lab = lab
-        self._contestants, self._journal, self._settings = contestants, journal, journal.record["settings"]
+        self._senders, self._journal, self._settings = senders, journal, journal.record["settings"]
         self._flying: dict[tuple[str, int], Probe] = {}
         self._answered_at: dict[tuple[str, int], float] = {}
         self._housekeeping_due = -self._settings["warm_up"]
@@ -51,21 +51,21 @@ class Schedule:
 
     def _turns(self) -> Iterator[tuple[str, int]]:
         """Every suite and size once, in a new order each time, so that none always follows the same other."""
-        turns, rng = list(product(self._contestants, self._settings["sizes"])), random.Random(0)
+        turns, rng = list(product(self._senders, self._settings["sizes"])), random.Random(0)
         while True:
             rng.shuffle(turns)
             yield from turns
 
     def _probe(self, name: str, size: int, due: float, slot: float, stop: threading.Event) -> None:
-        contestant = self._contestants[name]
-        before = bytes_written(contestant.connection)
+        sender = self._senders[name]
+        before = bytes_written(sender.connection)
         self._listen(due, stop)
         began = now if (now := self._journal.elapsed) - due < _TIMER_SLACK else due
-        key = name, contestant.send(size)
+        key = name, sender.send(size)
         self._listen(due + slot / 2, stop)  # on a quick link, all else is done after the ack
-        after = bytes_written(contestant.connection)
+        after = bytes_written(sender.connection)
         wire_bytes = after - before if before is not None and after is not None and after > before else None
-        encrypt_s, decrypt_s = contestant.time_cipher(size)
+        encrypt_s, decrypt_s = sender.time_cipher(size)
         if due >= 0:  # the warm-up is over
             self._flying[key] = Probe(began, name, size, encrypt_s, decrypt_s, None, wire_bytes)
             self._sent += 1
@@ -73,14 +73,14 @@ class Schedule:
 
     def _listen(self, until: float, stop: threading.Event | None = None) -> None:
         while True:
-            lines = {name: each.connection.socket for name, each in self._contestants.items()}
+            lines = {name: each.connection.socket for name, each in self._senders.items()}
             wait = min(max(until - self._journal.elapsed, 0), _HOUSEKEEPING_INTERVAL)
             # Unlike `poll`, `select` can wait for less than a millisecond.
             ready = select.select([line for line in lines.values() if line], [], [], wait)[0]
             housekeeping = not ready and self._journal.elapsed >= self._housekeeping_due
-            for name, contestant in self._contestants.items():
+            for name, sender in self._senders.items():
                 if housekeeping or lines[name] in ready:
-                    numbers, now = contestant.answered(), self._journal.elapsed
+                    numbers, now = sender.answered(), self._journal.elapsed
                     self._answered_at.update({(name, number): now for number in numbers})
             if housekeeping:
                 self._housekeeping_due = self._journal.elapsed + _HOUSEKEEPING_INTERVAL

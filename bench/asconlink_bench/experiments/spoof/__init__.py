@@ -7,8 +7,8 @@ from random import Random
 from typing import Any
 
 from asconlink_bench.experiments.spoof.attacks import BULK_ATTACKS, PACED_ATTACKS, Score
+from asconlink_bench.experiments.spoof.interceptor import NODES, Interceptor
 from asconlink_bench.experiments.spoof.plain import PlainControl
-from asconlink_bench.experiments.spoof.stage import NODES, Stage
 from asconlink_bench.harness.scratch import scratch_lab
 from asconlink_common.tables import table
 
@@ -25,15 +25,15 @@ def measure(frames: int, suite: str, seed: int) -> dict[str, Any]:
     scores = dict.fromkeys([*BULK_ATTACKS, *PACED_ATTACKS], Score(0, 0))
     memory = []
     with scratch_lab(NODES, suite) as lab:
-        with closing(Stage(lab, rng)) as stage:
+        with closing(Interceptor(lab, rng)) as interceptor:
             for round_number in range(1, _ROUNDS + 1):
                 for name, attack in BULK_ATTACKS.items():
-                    scores[name] = scores[name].plus(attack(stage, -(-frames // (_ROUNDS * len(BULK_ATTACKS)))))
+                    scores[name] = scores[name].plus(attack(interceptor, -(-frames // (_ROUNDS * len(BULK_ATTACKS)))))
                 memory.append(lab.metrics().total("process_resident_memory_bytes"))
                 log.info("round %d of %d", round_number, _ROUNDS)
             for name, paced_attack in PACED_ATTACKS.items():
-                scores[name] = paced_attack(stage)
-            honest = stage.audit()
+                scores[name] = paced_attack(interceptor)
+            honest = interceptor.audit()
         with closing(PlainControl(lab, rng)) as control:
             plain = control.scores()
 

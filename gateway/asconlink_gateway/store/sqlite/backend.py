@@ -15,8 +15,8 @@ from asconlink_gateway.store.errors import StoreDamaged, StoreError
 from asconlink_gateway.store.interface import Cells, Database
 from asconlink_gateway.store.rows import FORMAT_1_COLUMNS, READING_COLUMNS, Row, node_and_kind
 from asconlink_gateway.store.selection import Selection
-from asconlink_gateway.store.sqlite.anchor import Anchor
 from asconlink_gateway.store.sqlite.connection import SqliteDatabase, store_errors
+from asconlink_gateway.store.sqlite.open_file import OpenFile
 from asconlink_gateway.store.sqlite.salvage import readable_rows, salvaged
 from asconlink_gateway.store.sqlite.schema import KEYSTORE, STORE
 from asconlink_gateway.store.sqlite.watermark import Watermark
@@ -35,7 +35,7 @@ class SqliteBackend:
         self.database: Database = self.file
         self.damage, self.watermark = Damage(f"the store {path}"), Watermark(path, self.file)
         self.reading_columns: Sequence[str] = FORMAT_1_COLUMNS if self.file.version == 1 else READING_COLUMNS
-        self.anchors: list[Anchor] = []  # files that must still be there after each commit
+        self.open_files: list[OpenFile] = []  # files that must still be there after each commit
         if writing:
             # A batch that waited longer for `erase` could be stored more than a second after its node's revocation.
             self.file.execute("PRAGMA busy_timeout = 500")
@@ -94,8 +94,8 @@ class SqliteBackend:
             with self.file.transaction():
                 yield
         finally:  # a removed file may be why the transaction failed
-            for anchor in self.anchors:
-                anchor.check()
+            for file in self.open_files:
+                file.check()
         self.watermark.advance()
 
     def insert_readings(self, rows: Sequence[Row]) -> Counter[tuple[str, str]]:

@@ -16,10 +16,10 @@ from asconlink_gateway.store.erasure import Erased, delete
 from asconlink_gateway.store.errors import StoreError
 from asconlink_gateway.store.interface import Serving
 from asconlink_gateway.store.reader import StoreReader
-from asconlink_gateway.store.sqlite.anchor import Anchor
 from asconlink_gateway.store.sqlite.backend import SqliteBackend, SqliteKeyBackend
 from asconlink_gateway.store.sqlite.checks import check_integrity, copy_database
 from asconlink_gateway.store.sqlite.connection import SqliteDatabase
+from asconlink_gateway.store.sqlite.open_file import OpenFile
 from asconlink_gateway.store.sqlite.schema import KEYSTORE, STORE
 from asconlink_gateway.store.sqlite.timeline import Timeline
 from asconlink_gateway.store.writer import Store
@@ -46,9 +46,11 @@ class SqliteStorage:
         return Keystore(SqliteKeyBackend(self._site.keystore_file, reading=reading))
 
     def reader(self) -> StoreReader:
+        self._refuse_moved_site()
         return StoreReader(SqliteBackend(self._site.store_file))
 
     def indexed_reader(self) -> AbstractContextManager[StoreReader]:
+        self._refuse_moved_site()
         return self._timeline.reader()
 
     def writer(self, *, durable: bool = True) -> Store:
@@ -73,7 +75,7 @@ class SqliteStorage:
             self._refuse_damaged_store()
             backend = SqliteBackend(site.store_file, writing=True)
             store = resources.enter_context(closing(Store(backend)))
-            backend.anchors += [Anchor(site.store_file), Anchor(site.keystore_file)]
+            backend.open_files += [OpenFile(site.store_file), OpenFile(site.keystore_file)]
             backend.watermark.take_stock()
             keys = keystore.keys()
             healths = {name: health for name, health in store.reader.health().items() if name not in keystore.garbled}
@@ -104,6 +106,10 @@ class SqliteStorage:
 
     def copy_store(self, path: Path) -> None:
         copy_database(self._site.store_file, STORE, path)
+
+    def _refuse_moved_site(self) -> None:
+        if not self._site.store_file.exists() and self._site.postgres_address():
+            raise Failure(f"the site {self} has moved to PostgreSQL", "start this program again")
 
     def _refuse_damaged_store(self) -> None:
         """Before it is opened for writing. Even a writer that refuses it copies the log into it as it closes."""

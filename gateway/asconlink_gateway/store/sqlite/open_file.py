@@ -6,7 +6,7 @@ from pathlib import Path
 from asconlink_common.errors import Failure
 
 
-class Anchor:
+class OpenFile:
     """Notices that a file which is held open was deleted or replaced, after which writes to it would be lost."""
 
     def __init__(self, path: Path) -> None:

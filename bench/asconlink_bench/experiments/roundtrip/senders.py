@@ -16,7 +16,7 @@ from asconlink_common.protocol.frames import data_header
 _TCP_INFO = struct.Struct("=144xI52xQQ")
 
 
-class Contestant(Protocol):
+class Sender(Protocol):
     connection: Connection
 
     def send(self, size: int) -> int:

@@ -67,7 +67,7 @@ class SimulatedNode:
         return [frame for _, frame in self.connection.poll(timeout)]
 
 
-class Stage:
+class Interceptor:
     def __init__(self, lab: Lab, rng: Random) -> None:
         self.rng, self.clock, self._lab = rng, Clock(), lab
         self.sampled: list[int] = []  # the true time of each honest reading, by its number
