@@ -43,6 +43,7 @@ def command(
     if enrolled and (broker := site.written_settings().broker).is_loopback:
         logging.info(
             "note: the bundles name the broker at %s, which is loopback and works on this machine alone"
-            " (hint: for other machines, make the site with init --broker HOST:PORT)",
+            " (hint: for other machines, set broker in %s before you enrol them)",
             broker,
+            site.settings_file,
         )

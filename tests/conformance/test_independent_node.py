@@ -5,6 +5,7 @@ import sys
 from datetime import datetime
 from pathlib import Path
 
+import cbor2
 import pytest
 
 from conformance import independent_node
@@ -55,6 +56,23 @@ def enrolled(lab, *options):
 
 def instant(text):
     return round(datetime.fromisoformat(text).timestamp() * 1000)
+
+
+def test_an_independent_node_sends_extras_in_pieces(lab):
+    keys = [[f"channel number {n}", "mV"] for n in range(200)]
+    rows = [
+        [part for pair in zip(each, ["0.50", *range(199)], strict=True) for part in pair] for each in (keys, range(200))
+    ]
+    whole = cbor2.dumps([[0, n, JUNE_9 + n, 2, [0, 0, None, {25: 12_625}, rows[n]]] for n in range(2)]) + b"\x80"
+    parts = [whole[start : start + 1900] for start in range(0, len(whole), 1900)]
+    with Node(enrolled(lab)) as node:
+        node.shake_hands()
+        for index, part in enumerate(parts):
+            node.send([6, index, len(parts), part])
+        assert node.await_acks(1) == [len(parts) - 1] != [0]
+    extra = {name: value for (name, _), value in zip(keys, [0.5, *range(199)], strict=True)}
+    stored = [(row["battery_v"], row["extra"], row["units"]) for row in exported(lab.site.folder)]
+    assert stored == [(12.625, extra, dict(keys))] * 2
 
 
 @pytest.mark.parametrize("suite", ["ascon-128", "ascon-128a"])

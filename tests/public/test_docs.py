@@ -15,6 +15,8 @@ import pytest
 from asconlink_common import children
 from asconlink_common.address import free_loopback_address
 from asconlink_common.bundle import Bundle
+from asconlink_common.quantities import QUANTITIES
+from asconlink_common.readings import FIELDS
 from asconlink_node.sampling.supervisor import Supervisor
 from asconlink_node.settings import NodeSettings
 from support import ROOT, node_status, wait_for
@@ -55,6 +57,15 @@ def test_the_protocol_page_has_every_key_of_a_bundle():
     section = (DOCS / "design/protocol.md").read_text().split("### The bundle\n")[1].split("\n#")[0]
     keys = re.findall(r"`(\w+)`", " ".join(re.findall(r"^\|([^|]*)", section, re.MULTILINE)))
     assert set(keys) == {"version", *(field.name for field in fields(Bundle))}
+
+
+def test_the_manual_has_each_quantity_s_range_and_number():
+    ranges = re.findall(r"^\|[^|]*\|([^|]*)\| (\S+) to (\S+) \|$", (DOCS / "reference/readings.md").read_text(), re.M)
+    stated = {name: (low, high) for names, low, high in ranges for name in re.findall(r"`(\w+)`", names)}
+    assert stated == {name: (f"{known.low:,}", f"{known.high:,}") for name, known in QUANTITIES.items()}
+    for kind in ("weather", "location"):
+        numbers = ", ".join(f"{number} `{name}`" for number, name in enumerate(FIELDS[kind]))
+        assert f"| `{kind}` | {numbers} |" in (DOCS / "design/protocol.md").read_text()
 
 
 def test_the_sensor_page_s_settings_are_valid(tmp_path):

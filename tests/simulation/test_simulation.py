@@ -65,7 +65,7 @@ def ack_before_commit(patch):
 
     def commit_one_batch_late(committer, changes):
         earlier, waiting[committer] = waiting.get(committer, Changes(0)), changes
-        return real(committer, earlier) and Committed(Counter(), Counter())
+        return real(committer, earlier) and Committed(Counter(), Counter(), Counter())
 
     patch.setattr(Committer, "commit", commit_one_batch_late)
 

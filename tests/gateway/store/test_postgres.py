@@ -8,6 +8,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from types import SimpleNamespace
 from unittest.mock import Mock
 
@@ -15,6 +16,8 @@ import psycopg
 import pytest
 
 from asconlink_common.address import free_loopback_address
+from asconlink_common.errors import Failure
+from asconlink_common.extras import as_written
 from asconlink_deploy.lab.local import Metrics, fetch
 from asconlink_deploy.site.enrolment import enroll
 from asconlink_gateway.link.assignment import assignment_for
@@ -163,7 +166,8 @@ def test_a_site_moves_over_whole_and_its_backup_is_files_again(world, address, t
     enroll(site, ["waiting", "stolen"])
     asconlink("rotate", site.folder, "waiting")
     asconlink("revoke", site.folder, "stolen")
-    for reading in (weather(), location(lat=-33.8688197), *map(numbered, ["\0", "é\\", *range(2500)])):
+    farm = replace(weather(), extra={"VWC": as_written("0.310")}, units={"VWC": "m³/m³"})
+    for reading in (farm, location(lat=-33.8688197), *map(numbered, ["\0", "é\\", *range(2500)])):
         node.sample(reading)
     world.run(5)
     node.say(b"not even CBOR")
@@ -171,12 +175,14 @@ def test_a_site_moves_over_whole_and_its_backup_is_files_again(world, address, t
     world.gateway.kill()
     with site.settings_file.open("a") as file:
         file.write("# mine\n")
-    before = everything(site.folder)
+    before, of_a_running_dashboard = everything(site.folder), storage_of(site)
 
     said = asconlink("move", site.folder, env={"ASCONLINK_POSTGRES": address}).stderr
     assert "moved 3 nodes and 2504 readings" in said
     assert (site.store_file.exists(), "# mine" in site.settings_file.read_text()) == (False, True)
     assert everything(site.folder) == before
+    with pytest.raises(Failure, match="has moved to PostgreSQL"):
+        of_a_running_dashboard.indexed_reader()
     assert "in PostgreSQL already" in refusal("move", site.folder, "--postgres", address)
     asconlink("backup", site.folder, tmp_path / "backup")
     assert "postgres" not in (tmp_path / "backup/gateway.toml").read_text().lower()
