@@ -17,11 +17,13 @@ from asconlink_node.sources.formats.zones import Timeline
 
 _UNITS = {
     **dict.fromkeys(("climb", "eps", "epc", "velN", "velE", "velD", "wspeedr", "wspeedt"), "m/s"),
-    **dict.fromkeys(("altHAE", "epx", "epy", "epv", "sep", "geoidSep", "depth"), "m"),
-    **dict.fromkeys(("epd", "magtrack", "magvar", "wanglem", "wangler", "wanglet"), "°"),
+    **dict.fromkeys(("epx", "epy", "epv", "sep", "depth"), "m"),
+    **dict.fromkeys(("epd", "wanglem", "wangler", "wanglet"), "°"),
     **{"ept": "s", "dgpsAge": "s", "temp": "°C", "wtemp": "°C"},
 }
-_NOT_EXTRAS = {*tpv.FIELDS, "alt", "time", "mode", "status", "leapseconds"}
+# gpsd looks these up by the position, so together they would give away the region.
+_FROM_THE_POSITION = ("geoidSep", "altHAE", "magvar", "magtrack")
+_NOT_EXTRAS = {*tpv.FIELDS, *_FROM_THE_POSITION, "alt", "time", "mode", "status", "leapseconds"}
 # The same position again: from the centre of the Earth, or from a base station.
 _OTHER_FRAMES = ("ecef", "rel", "base")
 _GREETINGS = ("VERSION", "DEVICES", "DEVICE", "WATCH")

@@ -25,7 +25,7 @@ def test_the_reports_of_one_fix_make_one_reading(read, caplog, stamp):
 
 
 def test_other_numbers_are_extras_but_never_the_position_in_another_frame(read):
-    log = tpv(0, climb=0.25, status=2, ecefx=3978000.5, relN=12.5)
+    log = tpv(0, climb=0.25, status=2, ecefx=3978000.5, relN=12.5, geoidSep=45.9, magvar=0.8)
     assert read(log) == [at(0, extra={"climb": 0.25}, units={"climb": "m/s"})]
 
 
