@@ -12,7 +12,8 @@ from asconlink_node.sources.formats.validity import AT_ZERO, NO_FIX, is_at_zero,
 from asconlink_node.sources.formats.values import is_number, possible, unquoted
 from asconlink_node.sources.formats.zones import Timeline
 
-_NOT_VALUES = ("kind", "time", "source", "sensor", "node", "id", "received", "clock")
+_NOT_VALUES = {"kind", "time", "source", "sensor", "node", "id", "received", "clock"}
+_USUAL_KEYS = {kind: _NOT_VALUES | fields.keys() for kind, fields in FIELDS.items()}
 
 
 class FlatLines:
@@ -32,10 +33,10 @@ class FlatLines:
         extra: dict[str, float] = {}
         units: dict[str, str] = {}
         if kind != "custom":
-            rest = {key: value for key, value in values.items() if key not in FIELDS[kind]}
-            if kind == "location" and any(says_no_fix(*item) for item in rest.items()):
+            rest = {key: values.pop(key) for key in tuple(values) if key not in FIELDS[kind]}
+            if rest and kind == "location" and any(says_no_fix(*item) for item in rest.items()):
                 raise BadInput(NO_FIX)
-            values = self._known({key: unquoted(value) for key, value in values.items() if key not in rest}, line)
+            values = self._known(values, line)
             if is_at_zero(values):
                 raise BadInput(AT_ZERO)
             if rest:
@@ -47,9 +48,11 @@ class FlatLines:
         return reading
 
     def _known(self, values: dict[str, Any], line: int) -> dict[str, float]:
-        numbers = {name: value for name, value in values.items() if is_number(value)}
-        for name in values:
-            if name not in numbers:
+        numbers = {}
+        for name, value in values.items():
+            if type(value) in (int, float) or is_number(value := unquoted(value)):
+                numbers[name] = value
+            else:
                 self._report.leave_out(line, f"{name} is not a number")
         return possible(numbers, line, self._report)
 
@@ -76,7 +79,7 @@ class FlatLines:
 
 def has_extras(flat: Mapping[str, Any]) -> bool:
     kind = flat["kind"]
-    return kind in ("weather", "location") and not all(key in FIELDS[kind] or key in _NOT_VALUES for key in flat)
+    return kind in ("weather", "location") and not _USUAL_KEYS[kind].issuperset(flat)
 
 
 def source_name(name: str, first_source: str) -> str:

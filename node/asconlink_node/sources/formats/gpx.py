@@ -71,22 +71,22 @@ class _Document:
             raise BadInput(f"{self._origin.label} is not GPX: its root is <{name[:40]}>", "convert it to GPX")
         if len(self._open) >= MAX_DEPTH:
             raise self._refusal(f"elements are nested over {MAX_DEPTH} deep")
-        for written in (tag, *attributes):
-            if written not in self._names:
+        if tag not in self._names or not self._names.issuperset(attributes):
+            for written in {tag, *attributes} - self._names:
                 self._add_name(written)
         self._child = None
         if name == "trkpt":
             self._count += 1
-            position = {key: Element(key, key, name, text=attributes.pop(key, "")) for key in ("lat", "lon")}
+            position = {key: Element(key, key, name, None, attributes.pop(key, "")) for key in ("lat", "lon")}
             self._point = Point(self._count, self._parser.CurrentLineNumber, position)
-            self._add_attributes(self._point, name, attributes)
         elif name in ("wpt", "rtept"):
             self.marks += 1
         elif self._point:
             self._add_child(self._point, Element(tag, name, self._open[-1], attributes.pop("unit", None)))
-            self._add_attributes(self._point, name, attributes)
         elif name == "extensions" and self._open[-1] not in ("wpt", "rtept"):
             self.has_other_extensions = True
+        if attributes and self._point:
+            self._add_attributes(self._point, name, attributes)
         self._open.append(name)
 
     def _add_child(self, point: Point, child: Element) -> None:

@@ -29,7 +29,7 @@ _UNITS = {"hr": "bpm", "cad": "rpm", "atemp": "°C", "wtemp": "°C", "depth": "m
 _LABELS = ("name", "cmt", "desc", "src", "sym", "type", "link", "text", "url", "urlname", "dgpsid")
 
 
-@dataclass
+@dataclass(slots=True)
 class Element:
     """A child of a track point at any depth, or an attribute. `tag` has its prefix, and `name` has none."""
 
@@ -54,7 +54,7 @@ class Point:
 
     @property
     def is_void(self) -> bool:
-        return any(says_no_fix(one.name, one.text) for one in (*self.standard.values(), *self.others))
+        return says_no_fix("fix", self.text("fix")) or any(says_no_fix(one.name, one.text) for one in self.others)
 
 
 class Contents(NamedTuple):

@@ -27,8 +27,9 @@ def is_validity_mark(name: str) -> bool:
 
 
 def says_no_fix(name: str, value: object) -> bool:
-    words = _no_fix_words(name)
-    return bool(words) and isinstance(value, str | int | float) and _bare(str(value).removesuffix(".0")) in words
+    if not (words := _no_fix_words(name)) or value in (None, ""):
+        return False
+    return _bare(str(value).removesuffix(".0")) in words
 
 
 @lru_cache(maxsize=256)
