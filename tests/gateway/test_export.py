@@ -5,7 +5,10 @@ from contextlib import closing
 
 import pytest
 
+from asconlink_common.extras import Written
+from asconlink_common.quantities import LATER_FIELDS
 from asconlink_common.readings import Reading
+from asconlink_gateway.export.table import reading_columns, write_csv
 from asconlink_gateway.store.opening import storage_of
 from asconlink_gateway.store.selection import Selection
 from support import asconlink, exported, json_lines, refusal
@@ -15,6 +18,31 @@ pytestmark = pytest.mark.both_stores
 
 JUNE_9 = 1717933200000
 HOUR = 3_600_000
+FIRST_HEADINGS = [
+    "node",
+    "id",
+    "kind",
+    "time",
+    "received",
+    "clock",
+    "source",
+    "sensor",
+    "temperature_c",
+    "humidity_pct",
+    "pressure_hpa",
+    "sea_level_pressure_hpa",
+    "wind_speed_m_s",
+    "wind_direction_deg",
+    "rain_mm",
+    "rain_total_mm",
+    "lat",
+    "lon",
+    "altitude_m",
+    "speed_m_s",
+    "course_deg",
+    "accuracy_m",
+    "data",
+]
 
 
 @pytest.fixture
@@ -76,6 +104,53 @@ def test_an_export_reads_back_as_a_source(site, tmp_path, form):
 
     (path := tmp_path / "export").write_text(asconlink("export", site, "--format", form).stdout)
     assert measured(json_lines(asconlink("read", path).stdout)) == measured(exported(site))
+
+
+@pytest.fixture
+def farm(world):
+    extra = {"VWC, 10cm": Written("0.310"), "=cmd()": Written("-1.50"), "time": 7}
+    node = world.add_node("farm")
+    node.sample(Reading("weather", {"wind_gust_m_s": 9.5}, "log", JUNE_9, extra=extra, units={"=cmd()": "=A1"}))
+    node.sample(Reading("weather", {}, "log", JUNE_9 + HOUR, extra={"leaf": 0}))
+    world.run(3)
+    return world.site.folder
+
+
+def test_json_lines_keep_an_extra_s_digits(farm):
+    assert asconlink("export", farm).stdout.splitlines()[0].split('"log", ')[1] == (
+        '"wind_gust_m_s": 9.5, "extra": {"VWC, 10cm": 0.310, "=cmd()": -1.50, "time": 7}, "units": {"=cmd()": "=A1"}}'
+    )
+
+
+def test_csv_has_new_columns_after_the_first_ones_and_one_for_each_extra(farm):
+    def table(*options):
+        return list(csv.reader(io.StringIO(asconlink("export", farm, "--format=csv", *options).stdout)))
+
+    later = [*LATER_FIELDS, "extra", "units", "extra.VWC, 10cm", "extra.=cmd()", "extra.time", "extra.leaf"]
+    headings, first, second = table()
+    assert headings == [*FIRST_HEADINGS, *later]
+    assert (first[23], first[-6:]) == ("9.5", ["", '{"=cmd()": "=A1"}', "0.310", "-1.50", "7", ""])
+    assert second[8:] == [""] * (len(headings) - 9) + ["0"]
+    statuses = [heading for heading in table("--kind=status")[0] if heading not in FIRST_HEADINGS]
+    assert table("--kind=status", "--kind=weather")[0] == [*FIRST_HEADINGS, *statuses, *later]
+
+
+@pytest.mark.parametrize("form", ["jsonl", "csv"])
+def test_extras_read_back_with_their_digits_and_units(farm, tmp_path, form):
+    def values(text):
+        rows = [json.loads(line, parse_float=str) for line in text.splitlines()]
+        return [[row.get(key) for key in ("time", "wind_gust_m_s", "extra", "units")] for row in rows]
+
+    (path := tmp_path / "export").write_text(asconlink("export", farm, "--format", form).stdout)
+    assert values(asconlink("read", path).stdout) == values(asconlink("export", farm).stdout)
+
+
+def test_extras_past_500_columns_and_late_ones_share_one_cell():
+    names, out = [f"c{n}" for n in range(457)], io.StringIO()
+    extra = dict.fromkeys([*names, "late"], Written("1.0"))
+    write_csv([{"time": None, "extra": extra}], reading_columns(names), out)
+    (row,) = csv.DictReader(io.StringIO(out.getvalue()))
+    assert (len(row), row["extra.c454"], row["extra"]) == (500, "1.0", '{"c455": 1.0, "c456": 1.0, "late": 1.0}')
 
 
 @pytest.mark.sqlite_only

@@ -6,6 +6,7 @@ import geojson
 import gpxpy
 import pytest
 
+from asconlink_common.extras import Written
 from asconlink_common.readings import Reading
 from asconlink_common.times import parse_instant
 from asconlink_gateway.export.formats import FORMATS
@@ -51,6 +52,26 @@ def test_nothing_is_still_a_valid_file_and_weather_is_refused(site):
     assert gpxpy.parse(asconlink("export", site, "--format=gpx", "--node=none").stdout).tracks == []
     assert geojson.loads(asconlink("export", site, "--format=geojson", "--node=none").stdout).features == []
     assert "only locations" in refusal("export", site, "--format=gpx", "--kind=weather")
+
+
+def test_a_location_s_further_values_come_along():
+    def written(form):
+        FORMATS[form](
+            [{"node": "pi", "source": "gps", "time": None, "lat": 1, "lon": 2, **more}], (), out := io.StringIO()
+        )
+        return out.getvalue()
+
+    more = {"speed_m_s": 3.5, "battery_pct": 80.0, "extra": {'<a "&">': Written("1.50")}, "units": {'<a "&">': "°"}}
+    (point,) = gpxpy.parse(written("gpx")).tracks[0].segments[0].points
+    assert [
+        (each.tag.removeprefix("{urn:asconlink:gpx:1}"), dict(each.attrib), each.text) for each in point.extensions
+    ] == [
+        ("speed_m_s", {}, "3.5"),
+        ("battery_pct", {}, "80.0"),
+        ("extra", {"name": '<a "&">', "unit": "°"}, "1.50"),
+    ]
+    assert more.items() <= geojson.loads(written("geojson"))[0].properties.items()
+    assert ": 1.50}" in written("geojson")
 
 
 @pytest.mark.parametrize("form", ["gpx", "geojson"])

@@ -5,14 +5,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from operator import itemgetter
 from typing import Any, TextIO
-from xml.sax.saxutils import escape
+from xml.sax.saxutils import escape, quoteattr
 
+from asconlink_common.extras import to_json
 from asconlink_common.readings import FIELDS
 from asconlink_common.times import parse_instant
 from asconlink_gateway.store.damage import Damage
 
 # A longer silence is not drawn as a straight line.
 _NEW_SEGMENT_MS = 600_000
+# GPX 1.1 has elements only for a point's coordinates and height. Its other values go into an extension.
+_EXTENSION_FIELDS = [name for name in FIELDS["location"] if name not in ("lat", "lon", "altitude_m")]
+_NAMESPACES = 'xmlns="http://www.topografix.com/GPX/1/1" xmlns:asconlink="urn:asconlink:gpx:1"'
 
 
 def is_on_earth(location: Mapping[str, Any], damage: Damage) -> bool:
@@ -27,7 +31,7 @@ def is_on_earth(location: Mapping[str, Any], damage: Damage) -> bool:
 def write_gpx(locations: Iterable[Mapping[str, Any]], _columns: Sequence[str], out: TextIO) -> int:
     """One track for each node and source, so they must come in that order."""
     out.write('<?xml version="1.0" encoding="UTF-8"?>\n')
-    out.write('<gpx version="1.1" creator="asconlink" xmlns="http://www.topografix.com/GPX/1/1">\n')
+    out.write(f'<gpx version="1.1" creator="asconlink" {_NAMESPACES}>\n')
     count = 0
     for (node, source), points in groupby(locations, itemgetter("node", "source")):
         out.write(f"<trk><name>{node}</name><src>{escape(source)}</src><trkseg>\n")
@@ -48,7 +52,16 @@ def _track_point(point: Mapping[str, Any]) -> str:
     height = f"<ele>{point['altitude_m']:.2f}</ele>" if "altitude_m" in point else ""
     time = f"<time>{point['time']}</time>" if point["time"] else ""
     lon = -180 if point["lon"] == 180 else point["lon"]
-    return f'<trkpt lat="{point["lat"]:.7f}" lon="{lon:.7f}">{height}{time}</trkpt>\n'
+    return f'<trkpt lat="{point["lat"]:.7f}" lon="{lon:.7f}">{height}{time}{_extensions(point)}</trkpt>\n'
+
+
+def _extensions(point: Mapping[str, Any]) -> str:
+    parts = [f"<asconlink:{name}>{point[name]}</asconlink:{name}>" for name in _EXTENSION_FIELDS if name in point]
+    units = point.get("units", {})
+    for name, value in point.get("extra", {}).items():
+        unit = f" unit={quoteattr(units[name])}" if name in units else ""
+        parts.append(f"<asconlink:extra name={quoteattr(name)}{unit}>{value!r}</asconlink:extra>")
+    return f"<extensions>{''.join(parts)}</extensions>" if parts else ""
 
 
 def write_geojson(locations: Iterable[Mapping[str, Any]], _columns: Sequence[str], out: TextIO) -> int:
@@ -58,7 +71,7 @@ def write_geojson(locations: Iterable[Mapping[str, Any]], _columns: Sequence[str
     for count, location in enumerate(locations, 1):
         properties = dict(location)
         point = {"type": "Point", "coordinates": [properties.pop("lon"), properties.pop("lat")]}
-        feature = {"type": "Feature", "geometry": point, "properties": properties}
-        out.write(("\n" if count == 1 else ",\n") + json.dumps(feature))
+        feature = f'{{"type": "Feature", "geometry": {json.dumps(point)}, "properties": {to_json(properties)}}}'
+        out.write(("\n" if count == 1 else ",\n") + feature)
     out.write("\n]}\n")
     return count

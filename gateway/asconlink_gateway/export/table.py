@@ -1,0 +1,61 @@
+"""Readings and statuses as CSV. Scripts count on a column's place, so new ones only ever go at the end."""
+
+import csv
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TextIO
+
+from asconlink_common.quantities import FIRST_FIELDS, LATER_FIELDS
+from asconlink_gateway.store.rows import STATUS_COLUMNS
+
+_FIRST_COLUMNS = ("node", "id", "kind", "time", "received", "clock", "source", "sensor", *FIRST_FIELDS, "data")
+# A node reads no wider table, and an export must read back.
+_MOST_COLUMNS = 500
+_EXTRA = "extra."
+
+
+def reading_columns(extra_names: Sequence[str], *, statuses: bool = False) -> list[str]:
+    """An extra's heading has a prefix, so it is neither taken for another column nor run as a formula."""
+    fixed = dict.fromkeys((*_FIRST_COLUMNS, *(STATUS_COLUMNS if statuses else ()), *LATER_FIELDS, "extra", "units"))
+    return [*fixed, *(_EXTRA + name for name in extra_names)][:_MOST_COLUMNS]
+
+
+def write_csv(rows: Iterable[Mapping[str, Any]], columns: Sequence[str], out: TextIO) -> int:
+    writer, count = csv.writer(out, lineterminator="\n"), 0
+    writer.writerow(columns)
+    places = {column: place for place, column in enumerate(columns)}
+    for row in rows:
+        cells: list[object] = [None] * len(columns)
+        flat = {**row, "time": _with_milliseconds(row["time"])}
+        if "extra" in row:
+            flat |= _spread(row["extra"], places)
+        for column, value in flat.items():
+            if column in places:
+                cells[places[column]] = _cell(value)
+        writer.writerow(cells)
+        count += 1
+    return count
+
+
+def _spread(extra: Mapping[str, float], columns: Mapping[str, int]) -> dict[str, object]:
+    """An extra that has no column, since there are too many or it arrived during the export, stays in `extra`."""
+    rest = [f"{_json(name)}: {value!r}" for name, value in extra.items() if _EXTRA + name not in columns]
+    own = {_EXTRA + name: value for name, value in extra.items()}
+    return {**own, "extra": f"{{{', '.join(rest)}}}" if rest else None}
+
+
+def _with_milliseconds(time: str | None) -> str | None:
+    """pandas reads a column of times as text unless they all have one form."""
+    return time if time is None or "." in time else time.replace("Z", ".000Z")
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, dict):
+        return _json(value)
+    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{value}"  # a node chooses its source names, and a spreadsheet would run this one
+    return value
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
