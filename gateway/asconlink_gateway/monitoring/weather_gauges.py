@@ -1,4 +1,4 @@
-"""Each node's latest weather as gauges, in Prometheus's base units."""
+"""Each node's latest measurements as gauges: known quantities in Prometheus's base units, and the others as sent."""
 
 import logging
 import threading
@@ -6,23 +6,19 @@ from collections.abc import Collection, Iterator
 from contextlib import closing
 
 from asconlink_common.errors import Failure
-from asconlink_gateway.freshness import Freshness, measured_at, possible_values
+from asconlink_gateway.freshness import Freshness, live_at
 from asconlink_gateway.monitoring.exposition import Family, fill
+from asconlink_gateway.series import SERIES_QUANTITIES, Measurement, Series, SeriesLimit, measurements
 from asconlink_gateway.store.interface import Storage
 
 log = logging.getLogger(__name__)
 
-# A field's gauge, and how many of the gauge's units make one of its own.
 _GAUGES = {
-    "temperature_c": ("temperature_celsius", 1),
-    "humidity_pct": ("relative_humidity_ratio", 0.01),
-    "pressure_hpa": ("pressure_pascals", 100),
-    "sea_level_pressure_hpa": ("sea_level_pressure_pascals", 100),
-    "wind_speed_m_s": ("wind_speed_meters_per_second", 1),
-    "wind_direction_deg": ("wind_direction_degrees", 1),
-    "rain_mm": ("rain_meters", 0.001),
-    "rain_total_mm": ("rain_running_meters", 0.001),
+    field: Family(f"asconlink_weather_{quantity.gauge}", "gauge", f"The node's latest {field}.")
+    for field, quantity in SERIES_QUANTITIES.items()
+    if quantity.gauge
 }
+_OTHERS = Family("asconlink_weather_value", "gauge", "The latest value of an extra, or of a number in custom data.")
 # Prometheus dates a value by the scrape, so an older one would pass for the present.
 _FRESHNESS = Freshness(900)
 
@@ -32,25 +28,47 @@ class WeatherGauges:
 
     def __init__(self, storage: Storage) -> None:
         self._storage, self._row_id, self._lock = storage, 0, threading.Lock()
-        self._latest: dict[str, dict[str, tuple[int, float]]] = {field: {} for field in _GAUGES}  # then by node
+        self._known: dict[str, dict[str, tuple[int, float]]] = {field: {} for field in _GAUGES}  # then by node
+        self._others: dict[Series, tuple[int, Measurement]] = {}
+        self._limit = SeriesLimit("/metrics")
 
     def text(self, nodes: Collection[str], utc: int) -> Iterator[bytes]:
-        try:
-            self._catch_up(utc)
-        except Failure as error:  # the other metrics matter most just then
-            log.warning("no new weather in this scrape: %s", error)
-        for field, (name, unit) in _GAUGES.items():
-            family = Family(f"asconlink_weather_{name}", "gauge", f"The node's latest {field}.")
-            line, latest = family.series(), self._latest[field]
+        served = set(nodes)
+        with self._lock:
+            self._forget_stale(utc)
+            try:
+                self._catch_up(utc)
+            except Failure as error:  # the other metrics matter most just then
+                log.warning("no new weather in this scrape: %s", error)
+            others = [measurement for _, measurement in self._others.values() if measurement.series.node in served]
+        for field, family in _GAUGES.items():
+            line, latest, factor = family.series(), self._known[field], SERIES_QUANTITIES[field].gauge_factor
             fresh = (node for node in nodes if node in latest and _FRESHNESS.holds(latest[node][0], utc))
-            yield from family.text(fill(line, node, [round(latest[node][1] * unit, 8)]) for node in fresh)
+            yield from family.text(fill(line, node, [_scaled(latest[node][1], factor)]) for node in fresh)
+        yield from _OTHERS.text(_OTHERS.line(value, **series._asdict(), unit=unit) for series, value, unit in others)
+
+    def _forget_stale(self, utc: int) -> None:
+        for series in [series for series, (at, _) in self._others.items() if not _FRESHNESS.holds(at, utc)]:
+            del self._others[series]
+            self._limit.release(series)
 
     def _catch_up(self, utc: int) -> None:
-        with self._lock, closing(self._storage.reader()) as store:
+        with closing(self._storage.reader()) as store:
             for row_id, reading in store.lately(self._row_id):
                 self._row_id = row_id
-                if reading["kind"] == "weather" and reading["time"] and (at := measured_at(reading)) is not None:
-                    node, values = reading["node"], possible_values(reading)
-                    for field in _GAUGES.keys() & values.keys():
-                        if _FRESHNESS.replaces(at, self._latest[field].get(node, (None,))[0], utc):
-                            self._latest[field][node] = at, values[field]
+                if reading["time"] and (at := live_at(reading, utc)) is not None and _FRESHNESS.holds(at, utc):
+                    for measurement in measurements(reading):
+                        self._take(measurement, at, utc)
+
+    def _take(self, measurement: Measurement, at: int, utc: int) -> None:
+        series = measurement.series
+        if (latest := self._known.get(series.field)) is not None:
+            if _FRESHNESS.replaces(at, latest.get(series.node, (None,))[0], utc):
+                latest[series.node] = at, measurement.value
+        elif _FRESHNESS.replaces(at, self._others.get(series, (None,))[0], utc) and self._limit.admits(series):
+            self._others[series] = at, measurement
+
+
+def _scaled(value: float, factor: float) -> float:
+    """Without the noise in the product's last digits. Decimal places would not do: 0.01 mm/h is 3e-9 m/s."""
+    return float(f"{value * factor:.12g}")
