@@ -1,11 +1,13 @@
 """The public JSON API (docs/reference/dashboard.md)."""
 
+import json
 import re
 from typing import Any
 
-from flask import Blueprint
+from flask import Blueprint, Response
 
 from asconlink_common.errors import BadInput
+from asconlink_common.extras import to_json
 from asconlink_common.protocol.topics import parse_node_name
 from asconlink_common.settings import parse_count
 from asconlink_common.times import parse_instant
@@ -19,24 +21,24 @@ _DEFAULT_LIMIT, _LARGEST_LIMIT = 100, 5000
 
 
 @api.get("/nodes")
-def nodes() -> dict[str, Any]:
+def nodes() -> Response:
     context.allow("after", "limit")
     return _page_of_nodes("nodes", stored_nodes(context.store(), context.now()))
 
 
 @api.get("/positions")
-def positions() -> dict[str, Any]:
+def positions() -> Response:
     context.allow("after", "limit")
     return _page_of_nodes("positions", latest_positions())
 
 
 @api.get("/readings")
-def readings() -> dict[str, Any]:
+def readings() -> Response:
     context.allow("node", "kind", "since", "until", "last", "after", "limit")
     limit = _limit()
     found = list(context.lookups().page(context.selection(), context.parameter("after", _parse_mark), limit + 1))
     mark = ".".join(map(str, found[limit - 1][0])) if len(found) > limit else None
-    return {"readings": [reading for _, reading in found[:limit]], "next": mark}
+    return _page("readings", [reading for _, reading in found[:limit]], mark)
 
 
 def latest_positions() -> list[dict[str, Any]]:
@@ -55,10 +57,16 @@ def _sampled(position: dict[str, Any]) -> int:
     return time if position["clock"] == "recorded" else min(time, parse_instant(position["received"]))
 
 
-def _page_of_nodes(name: str, entries: list[dict[str, Any]]) -> dict[str, Any]:
+def _page_of_nodes(name: str, entries: list[dict[str, Any]]) -> Response:
     after, limit = context.parameter("after", parse_node_name) or "", _limit()
     rest = [entry for entry in entries if entry["node"] > after]
-    return {name: rest[:limit], "next": rest[limit - 1]["node"] if len(rest) > limit else None}
+    return _page(name, rest[:limit], rest[limit - 1]["node"] if len(rest) > limit else None)
+
+
+def _page(name: str, entries: list[dict[str, Any]], following: str | None) -> Response:
+    """Flask's own JSON would not keep an extra's digits."""
+    listed = ",".join(to_json(entry, separators=(",", ":")) for entry in entries)
+    return Response(f'{{"{name}":[{listed}],"next":{json.dumps(following)}}}\n', mimetype="application/json")
 
 
 def _limit() -> int:

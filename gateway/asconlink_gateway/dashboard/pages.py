@@ -3,14 +3,16 @@
 import statistics
 from collections import defaultdict
 from itertools import chain, pairwise
+from operator import itemgetter
 from typing import Any
 
 from flask import Blueprint
 
 from asconlink_common.protocol.outcomes import Outcome
-from asconlink_common.readings import FIELDS
+from asconlink_common.readings import KINDS
 from asconlink_gateway.dashboard import context, series
 from asconlink_gateway.dashboard.api import latest_positions
+from asconlink_gateway.dashboard.weather_charts import weather_charts
 from asconlink_gateway.monitoring.fleet import STRANGER
 from asconlink_gateway.monitoring.overview import is_storing, rejections, stored_nodes
 from asconlink_gateway.store.selection import Selection
@@ -42,16 +44,11 @@ def fleet() -> dict[str, Any]:
 @pages.get("/weather")
 def weather() -> dict[str, Any]:
     lookups, chosen = context.lookups(), context.selection()
-    choices = lookups.nodes("weather")
+    choices = list(dict.fromkeys([*lookups.nodes("weather"), *lookups.nodes("custom")]))
     node = chosen.node or next(iter(choices), None)
-    readings = lookups.thinned_readings(chosen._replace(node=node, kind="weather"), _SPANS) if node else []
-    groups, charts = series.by_source(readings), defaultdict(list)
-    for field in FIELDS["weather"]:
-        for name, group in groups.items():
-            if points := [(at, reading[field]) for at, reading in group if field in reading]:
-                charts[field].append(series.line(name, points))
-    marks = sorted({mark for _, reading in readings for mark in series.marks(reading)})
-    return {"choices": choices, "node": node, "charts": charts, "marks": marks}
+    kinds = [chosen._replace(node=node, kind=kind) for kind in KINDS if node]
+    readings = sorted((found for kind in kinds for found in lookups.thinned_readings(kind, _SPANS)), key=itemgetter(0))
+    return {"choices": choices, "node": node, **weather_charts(readings)}
 
 
 @pages.get("/map")

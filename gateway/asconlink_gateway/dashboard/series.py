@@ -3,6 +3,7 @@
 import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -31,16 +32,19 @@ def by_source(readings: Iterable[tuple[int, dict[str, Any]]]) -> dict[str, list[
 
 def runs(points: Sequence[tuple[int, T]]) -> Iterator[list[tuple[int, T]]]:
     """Split where a step in time is several times the usual one around it. A source may change its pace."""
-    steps = [later[0] - earlier[0] for earlier, later in pairwise(points)]
-    start = 0
+    ends = _run_ends(tuple(at for at, _ in points)) if points else ()
+    return (list(points[start:end]) for start, end in pairwise((0, *ends)))
+
+
+@lru_cache(maxsize=32)  # the 200 columns of a logger share their times
+def _run_ends(times: tuple[int, ...]) -> tuple[int, ...]:
+    steps, ends = [later - earlier for earlier, later in pairwise(times)], []
     for index, step in enumerate(steps):
         sides = steps[max(index - _NEIGHBOURS, 0) : index], steps[index + 1 : index + 1 + _NEIGHBOURS]
         usual = max((statistics.median_low(side) for side in sides if side), default=step)
         if step > _GAP * max(usual, 1000):
-            yield list(points[start : index + 1])
-            start = index + 1
-    if points:
-        yield list(points[start:])
+            ends.append(index + 1)
+    return (*ends, len(times))
 
 
 def line(name: str, points: Sequence[tuple[int, float]]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 import pytest
 
 from asconlink_common.address import Address
+from asconlink_common.extras import Written
 from asconlink_common.readings import Reading
 from asconlink_deploy.site.enrolment import enroll, revoke
 from asconlink_gateway.dashboard.server import create_app
@@ -153,6 +154,22 @@ def test_thinning_keeps_a_slow_sensor_a_shower_and_an_old_file(world, get):
     assert (rain["values"].count(5), rain["values"].count(None), len(rain["values"]) < 200) == (1, 0, True)
     assert slow["values"] == [1] * 100
     assert (len(file["values"]) > 40, file["values"].count(None)) == (True, 1)
+
+
+def test_further_quantities_extras_and_custom_numbers_are_charted_and_keep_their_digits(world, client, get):
+    node = world.add_node()
+    node.sample(Reading("custom", {"data": {"tank": [8], "lat": 47}}, "app"))
+    node.sample(Reading("weather", {"uv_index": 3}, "a", extra={"depth": Written("0.310")}, units={"depth": "m"}))
+    node.sample(Reading("weather", {}, "b", extra={"depth": 31}, units={"depth": "cm"}))
+    node.sample(Reading("location", {"lat": 47, "lon": 15, "speed_m_s": 2, "battery_v": 3.7}, "gps"))
+    world.add_node("counter").sample(numbered(1))
+    world.run(3)
+    page = get("/data/weather")
+    charts = [(look["title"], look["unit"], page["charts"][key][0]["values"]) for key, look in page["looks"].items()]
+    assert charts[:2] == [("UV index", "", [3]), ("Battery voltage", "V", [3.7])]
+    assert sorted(charts[2:]) == [("depth", "cm", [31]), ("depth", "m", [0.31]), ("tank.0", "", [8])]
+    assert (page["choices"], page["cut"]) == (["pi", "counter"], False)
+    assert '"uv_index":3.0,"extra":{"depth":0.310},"units":{"depth":"m"}}' in client().get("/api/v1/readings").text
 
 
 def test_frames_are_counted_over_time_and_outlast_the_gateway_and_the_fine_history(world, get):

@@ -1,5 +1,6 @@
 """The pages in real Chromium."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -132,3 +133,20 @@ def test_what_nodes_send_stays_text_gaps_stay_open_and_tiles_come_from_their_set
         )
         assert asked.wait(60)
         tiles.shutdown()
+
+
+def test_a_wide_logger_s_charts_are_drawn_as_they_come_into_view_and_its_names_stay_text(page, lab, tmp_path):
+    name = "<b>x</b>" + "y" * 100
+    extra = {"Temperature": 1, **{f"c{n}": n for n in range(40)}, name: 0.00125}
+    reading = {"kind": "weather", "temperature_c": 20, "extra": extra, "units": {name: "<i>m</i>"}}
+    (tmp_path / "log.jsonl").write_text(json.dumps(reading) + "\n")
+    enroll(lab.site, ["pi"])
+    assert lab.start_node("pi", "--source", tmp_path / "log.jsonl", "--until-done").process.wait(60) == 0
+    page.goto(f"http://{lab.start_dashboard()}/#weather")
+    expect(page.locator(".card")).to_have_count(len(extra) + 1)
+    last = page.locator(".card").last
+    expect(last.locator("h2")).to_have_text(f"{name}0.00125 <i>m</i>")
+    assert last.locator("svg").count() == 0
+    last.scroll_into_view_if_needed()
+    expect(last.locator(".ytitle")).to_have_text("<i>m</i>")
+    assert_fits(page)

@@ -5,33 +5,46 @@ export const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "
 // Plotly and Leaflet read tags in a label.
 export const plain = (text) => text.replace(/[&<>%]/g, (sign) => `&#${sign.charCodeAt(0)};`);
 
+// A logger may have hundreds of columns. Past so many charts, only those near the screen are drawn.
+const ALWAYS_DRAWN = 12;
+
 // A card for each chart. They are kept between updates, so that a zoom stays.
 export class Charts {
   root = element("div", "cards");
   #cards = new Map();
+  #watcher = new IntersectionObserver((changes) => changes.forEach((change) => this.#scrolled(change)), { rootMargin: "300px" });
 
-  // Each has a title, a unit and lines, and may have a latest value and the width of its bars.
+  // Each has a title, a unit and lines. It may have a latest value, the width of its bars, and a key if titles repeat.
   show(charts) {
-    for (const [title, card] of this.#cards) {
-      if (!charts.some((chart) => chart.title === title)) {
+    const keys = new Set(charts.map((chart) => chart.key ?? chart.title));
+    for (const [key, card] of this.#cards) {
+      if (!keys.has(key)) {
+        this.#watcher.unobserve(card);
         Plotly.purge(card.lastChild);
         card.remove();
-        this.#cards.delete(title);
+        this.#cards.delete(key);
       }
     }
-    const cards = charts.map((chart) => this.#card(chart.title));
-    charts.forEach((chart, index) => {
-      cards[index].querySelector(".latest").textContent = chart.latest ?? "";
-      draw(cards[index].lastChild, chart);
+    const cards = charts.map((chart) => this.#card(chart.key ?? chart.title, chart.title));
+    cards.forEach((card, index) => {
+      card.chart = charts[index];
+      card.querySelector(".latest").textContent = card.chart.latest ?? "";
+      if (index < ALWAYS_DRAWN || card.isNear) draw(card.lastChild, card.chart);
     });
   }
 
-  #card(title) {
-    if (!this.#cards.has(title)) {
+  #card(key, title) {
+    if (!this.#cards.has(key)) {
       const heading = element("h2", "", title, element("span", "latest"));
-      this.#cards.set(title, this.root.appendChild(element("section", "card", heading, element("div", "chart"))));
+      this.#cards.set(key, this.root.appendChild(element("section", "card", heading, element("div", "chart"))));
+      this.#watcher.observe(this.#cards.get(key));
     }
-    return this.#cards.get(title);
+    return this.#cards.get(key);
+  }
+
+  #scrolled({ target: card, isIntersecting }) {
+    card.isNear = isIntersecting;
+    if (card.isNear && card.isConnected) draw(card.lastChild, card.chart);
   }
 }
 
@@ -59,7 +72,7 @@ function draw(area, { unit, lines, bars, dots, named, fromZero }) {
     showlegend,
     legend: { orientation: "h", y: 1, yanchor: "bottom" },
     xaxis: { type: "date", automargin: true, nticks: 5, tickangle: 0, gridcolor: "#eef1f4" },
-    yaxis: { title: { text: unit }, automargin: true, gridcolor: "#eef1f4", rangemode: fromZero ? "tozero" : "normal" },
+    yaxis: { title: { text: plain(unit) }, automargin: true, gridcolor: "#eef1f4", rangemode: fromZero ? "tozero" : "normal" },
   };
   const isNew = !area.on;
   Plotly.react(area, traces, layout, { displayModeBar: false });
