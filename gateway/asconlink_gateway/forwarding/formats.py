@@ -1,9 +1,9 @@
 """The forwarder's own topics, and a reading as plain JSON."""
 
-import json
 from collections.abc import Mapping
 from typing import Any
 
+from asconlink_common.extras import to_json
 from asconlink_gateway.forwarding.outlet import Message
 from asconlink_gateway.forwarding.settings import ForwardSettings
 
@@ -18,4 +18,4 @@ def availability_topic(settings: ForwardSettings, node: str) -> str:
 
 
 def plain(reading: Mapping[str, Any], settings: ForwardSettings) -> Message:
-    return Message(f"{settings.prefix}/{reading['node']}/{reading['kind']}", json.dumps(reading))
+    return Message(f"{settings.prefix}/{reading['node']}/{reading['kind']}", to_json(reading))

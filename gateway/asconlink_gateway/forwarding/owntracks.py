@@ -10,7 +10,7 @@ from asconlink_gateway.forwarding.settings import ForwardSettings
 from asconlink_gateway.freshness import Freshness, measured_at, possible_values
 
 # OwnTracks' key for a field, and the factor to its unit.
-_FIELDS = {"altitude_m": ("alt", 1), "speed_m_s": ("vel", 3.6), "course_deg": ("cog", 1)}
+_FIELDS = {"altitude_m": ("alt", 1), "speed_m_s": ("vel", 3.6), "course_deg": ("cog", 1), "battery_pct": ("batt", 1)}
 _FRESHNESS = Freshness(900)
 
 

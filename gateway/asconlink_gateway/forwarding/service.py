@@ -90,7 +90,8 @@ class _Forwarder:
 
     def begin(self, outlet: Outlet) -> None:
         """The broker may have forgotten all that it retained, and what it did not acknowledge must go again."""
-        self._home_assistant, self._owntracks = HomeAssistant(self._settings), OwnTracks(self._settings)
+        self._home_assistant.forget()
+        self._owntracks = OwnTracks(self._settings)
         with closing(self._storage.reader()) as store:
             nodes = store.health().keys() - {STRANGER}
             self._recall(store, outlet)
@@ -128,14 +129,13 @@ class _Forwarder:
                 self._cursor = Cursor(row_id, parse_instant(reading["received"]))
 
     def _messages(self, reading: Mapping[str, Any]) -> Iterator[Message]:
-        if not self._may_go(reading):
-            return
-        yield formats.plain(reading, self._settings)
-        if self._settings.owntracks:
+        if may_go := self._may_go(reading):
+            yield formats.plain(reading, self._settings)
+        if may_go and self._settings.owntracks:
             yield from self._owntracks.messages(reading, self._clock.utc())
-        if self._settings.home_assistant:
+        if self._settings.home_assistant:  # it takes the battery and signal of a location that may not go
             yield from self._home_assistant.messages(reading, self._clock.utc())
-        if self._shows_the_present and reading["kind"] == "location" and not possible_values(reading):
+        if may_go and self._shows_the_present and reading["kind"] == "location" and not possible_values(reading):
             log.warning("no tracker gets reading %s of %s: its position is impossible", reading["id"], reading["node"])
 
     def _may_go(self, reading: Mapping[str, Any]) -> bool:
@@ -147,7 +147,7 @@ class _Forwarder:
         for count, (row_id, reading) in enumerate(store.lately() if self._shows_the_present else ()):
             if count % _BATCH == 0:
                 outlet.idle(0)
-            if self._may_go(reading) and self._settings.home_assistant:
+            if self._settings.home_assistant:
                 list(self._home_assistant.messages(reading, utc))
             if self._may_go(reading) and self._settings.owntracks and row_id <= forwarded:
                 list(self._owntracks.messages(reading, utc))
