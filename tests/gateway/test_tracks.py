@@ -10,7 +10,7 @@ from asconlink_common.extras import Written
 from asconlink_common.readings import Reading
 from asconlink_common.times import parse_instant
 from asconlink_gateway.export.formats import FORMATS
-from support import asconlink, refusal
+from support import asconlink, json_lines, refusal
 from support.world import weather
 
 pytestmark = pytest.mark.both_stores
@@ -66,12 +66,21 @@ def test_a_location_s_further_values_come_along():
     assert [
         (each.tag.removeprefix("{urn:asconlink:gpx:1}"), dict(each.attrib), each.text) for each in point.extensions
     ] == [
-        ("speed_m_s", {}, "3.5"),
-        ("battery_pct", {}, "80.0"),
-        ("extra", {"name": '<a "&">', "unit": "°"}, "1.50"),
+        ("speed", {"unit": "m/s"}, "3.5"),
+        ("battery", {"unit": "%"}, "80.0"),
+        ("_a_____", {"name": '<a "&">', "unit": "°"}, "1.50"),
     ]
     assert more.items() <= geojson.loads(written("geojson"))[0].properties.items()
     assert ": 1.50}" in written("geojson")
+
+
+def test_gpx_reads_back_with_its_extensions(tmp_path):
+    values = {"lat": 1, "lon": 2, "speed_m_s": 3.5, "course_deg": 90, "accuracy_m": 4, "battery_pct": 8.0}
+    values |= {"extra": {"hr": 120, "depth": 1.5}, "units": {"hr": "1/min", "depth": "ft"}}
+    with (path := tmp_path / "track.gpx").open("w") as out:
+        FORMATS["gpx"]([{"node": "pi", "source": "gps", "time": "2024-06-09T12:00:00Z", **values}], (), out)
+    (reading,) = json_lines(asconlink("read", path).stdout)
+    assert {name: reading.get(name) for name in values} == values
 
 
 @pytest.mark.parametrize("form", ["gpx", "geojson"])

@@ -1,6 +1,7 @@
 """Locations as GPX 1.1 and as GeoJSON. Both stream, and return how many there were."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from operator import itemgetter
@@ -16,6 +17,14 @@ from asconlink_gateway.store.damage import Damage
 _NEW_SEGMENT_MS = 600_000
 # GPX 1.1 has elements only for a point's coordinates and height. Its other values go into an extension.
 _EXTENSION_FIELDS = [name for name in FIELDS["location"] if name not in ("lat", "lon", "altitude_m")]
+# The names under which apps write them. The rest keep their own.
+_USUAL_TAGS = {
+    "speed_m_s": ("speed", "m/s"),
+    "course_deg": ("course", "deg"),
+    "accuracy_m": ("accuracy", "m"),
+    "battery_pct": ("battery", "%"),
+}
+_NOT_IN_A_TAG = re.compile(r"^[^A-Za-z_]|[^A-Za-z0-9_.-]")
 _NAMESPACES = 'xmlns="http://www.topografix.com/GPX/1/1" xmlns:asconlink="urn:asconlink:gpx:1"'
 
 
@@ -56,12 +65,19 @@ def _track_point(point: Mapping[str, Any]) -> str:
 
 
 def _extensions(point: Mapping[str, Any]) -> str:
-    parts = [f"<asconlink:{name}>{point[name]}</asconlink:{name}>" for name in _EXTENSION_FIELDS if name in point]
-    units = point.get("units", {})
-    for name, value in point.get("extra", {}).items():
-        unit = f" unit={quoteattr(units[name])}" if name in units else ""
-        parts.append(f"<asconlink:extra name={quoteattr(name)}{unit}>{value!r}</asconlink:extra>")
+    parts, units = [], point.get("units", {})
+    for field in _EXTENSION_FIELDS:
+        if field in point:
+            name, unit = _USUAL_TAGS.get(field, (field, None))
+            parts.append(_extension(name, unit, point[field]))
+    parts += [_extension(name, units.get(name), value) for name, value in point.get("extra", {}).items()]
     return f"<extensions>{''.join(parts)}</extensions>" if parts else ""
+
+
+def _extension(name: str, unit: str | None, value: float) -> str:
+    tag = _NOT_IN_A_TAG.sub("_", name)
+    attributes = ("" if tag == name else f" name={quoteattr(name)}") + (f" unit={quoteattr(unit)}" if unit else "")
+    return f"<asconlink:{tag}{attributes}>{value!r}</asconlink:{tag}>"
 
 
 def write_geojson(locations: Iterable[Mapping[str, Any]], _columns: Sequence[str], out: TextIO) -> int:
