@@ -29,9 +29,7 @@ def test_it_reads_every_sensor_and_warns_of_none(lab, new_lab, tmp_path):
     wait_for(lambda: said(broker, " running"))
 
     quantities = FIELDS["weather"]
-    weather = {
-        name: round(q.high / 2 if q.low > 0 else q.high / 4) + n / 4 for n, (name, q) in enumerate(quantities.items())
-    }
+    weather = {name: (q.low + q.high) // 2 + n / 4 for n, (name, q) in enumerate(quantities.items())}
     extras = {"extra": {"VWC 10cm": 0.312, "Blattnässe #2": -7}, "units": {"VWC 10cm": "m3/m3"}}
     live = [
         {"kind": "weather", **weather, **extras},

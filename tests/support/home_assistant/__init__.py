@@ -16,7 +16,8 @@ def _install(folder):
     assert shutil.which("micromamba"), "Home Assistant's Python is installed with micromamba, which is not on the PATH"
     create = ["micromamba", "create", "--yes", "--quiet", "--override-channels", "--channel=conda-forge"]
     subprocess.run([*create, f"--prefix={folder / 'env'}", f"python={PYTHON}", "pip"], check=True)
-    packages = f"homeassistant=={VERSION}", "paho-mqtt==2.1.0"
+    # The other two are what its MQTT integration imports, in the versions that it asks for.
+    packages = f"homeassistant=={VERSION}", "paho-mqtt==2.1.0", "aiohasupervisor==0.11.0"
     subprocess.run(
         [folder / "env/bin/python", "-m", "pip", "install", "--quiet", "--no-compile", *packages], check=True
     )

@@ -8,6 +8,7 @@ import json
 import logging
 import os
 import sys
+import traceback
 from pathlib import Path
 from types import MappingProxyType
 
@@ -26,6 +27,8 @@ class Warnings(logging.Handler):
 
 def stay_on_loopback(event, arguments):
     """An audit hook. It ends the process, since Home Assistant would catch an exception and try again."""
+    if event == "socket.bind" and arguments[1] == ("", 0):
+        return  # as paho does before it connects
     if event in ("socket.bind", "socket.connect", "socket.sendto"):
         host = arguments[1][0]
     elif event == "socket.getaddrinfo":
@@ -33,7 +36,8 @@ def stay_on_loopback(event, arguments):
     else:
         return
     if host not in ("127.0.0.1", "::1"):
-        print(f"Home Assistant tried {event} with {host}", file=sys.stderr, flush=True)
+        traceback.print_stack(limit=8)
+        print(f"Home Assistant tried {event} with {arguments}", file=sys.stderr, flush=True)
         os._exit(1)
 
 
@@ -69,7 +73,8 @@ async def main(folder):
     logging.getLogger().addHandler(warnings := Warnings())
     hass = await start(folder)
     while True:
-        states = {state.name: {**state.attributes, "state": state.state} for state in hass.states.async_all()}
+        entities = hass.states.async_all(("sensor", "device_tracker"))
+        states = {state.name: {**state.attributes, "state": state.state} for state in entities}
         (draft := folder / "report.draft").write_text(
             json.dumps({"states": states, "warnings": warnings.lines}, default=str)
         )
