@@ -37,7 +37,7 @@ class Origin:
         self._path = None if where == STDIN else Path(os.path.expanduser(where))  # noqa: PTH111 (never raises)
         self.label = "standard input" if self._path is None else where
         self.base_name = b"" if self._path is None else os.fsencode(self._path.name)
-        self.regular, self.size, self.inode = False, 0, (0, 0)
+        self.regular, self.size, self.inode, self.modified = False, 0, (0, 0), 0.0
         self.closing, self.times_drained = False, 0
         self.on_progress: Callable[[int], None] | None = None
         if self._path is None:
@@ -54,7 +54,7 @@ class Origin:
             raise self._unreadable("Permission denied")
         # /dev/stdin may lead to a regular file, but "stdin" is not that file's name.
         self.regular = stat.S_ISREG(status.st_mode) and not where.startswith(("/dev/stdin", "/dev/fd/"))
-        self.size, self.inode = status.st_size, (status.st_dev, status.st_ino)
+        self.size, self.inode, self.modified = status.st_size, (status.st_dev, status.st_ino), status.st_mtime
 
     def chunks(self) -> Iterator[bytes]:
         """The content as it arrives, with no byte-order mark. UTF-16 and UTF-32 come as UTF-8."""

@@ -5,6 +5,7 @@ import sys
 from abc import abstractmethod
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import ClassVar, NamedTuple
 
 from asconlink_common.errors import BadInput
@@ -25,6 +26,11 @@ class Row(NamedTuple):
     reading: Reading
     number: int
     raw: bytes
+
+    @property
+    def line(self) -> int:
+        """The number without the high bits, which keep the readings of one line apart."""
+        return self.number % 2**48
 
 
 def record_id(series: bytes, number: int, raw: bytes) -> int:
@@ -51,7 +57,7 @@ class FileSource(Stream):
         self._prepare()
         if origin.regular:
             trial = Report(origin.label, silent=True)
-            if next(self._rows(trial), None) is None:
+            if next(self.rows(trial), None) is None:
                 self._found_nothing(trial)
 
     def samples(self) -> Iterator[Sample]:
@@ -60,7 +66,7 @@ class FileSource(Stream):
         self._has_reported = True
         try:
             with _progress_bar(origin, wanted=self.shows_progress):
-                for reading, number, raw in self._rows(report):
+                for reading, number, raw in self.rows(report):
                     self.gaps, found = max(self.gaps, report.skipped), True
                     yield Sample(reading, record_id(self._series, number, raw) if origin.regular else None)
         except InputClosed:
@@ -70,6 +76,16 @@ class FileSource(Stream):
             report.flush()
         if not found:
             self._found_nothing(report)
+
+    def rows(self, report: Report) -> Iterator[Row]:
+        """One pass over the origin, with the options applied that all formats have."""
+        for row in self._rows(report):
+            if self._extras or not row.reading.extra:
+                yield row
+            elif row.reading.values:
+                yield row._replace(reading=replace(row.reading, extra={}, units={}))
+            else:
+                report.skip(row.line, "it has only extras, and extra=none is set")
 
     @property
     def times_drained(self) -> int:

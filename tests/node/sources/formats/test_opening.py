@@ -11,8 +11,11 @@ import zipfile
 import pytest
 
 from asconlink_common.errors import BadInput
+from asconlink_common.readings import Reading
 from asconlink_node.sources.formats import open_file
+from asconlink_node.sources.formats.jsonl import JsonlSource
 from asconlink_node.sources.formats.origin import MAX_LINE_BYTES, Line, split_lines
+from asconlink_node.sources.formats.reader import Row
 from asconlink_node.sources.formats.report import Report
 from asconlink_node.sources.spec import SourceSpec, parse_spec
 
@@ -122,6 +125,55 @@ def test_a_pipe_gives_each_reading_as_its_line_arrives(pipe, file_type, start, r
         write(text)
         sample = next(samples)
         assert (sample.reading.values, sample.record_id) == (values, None)
+
+
+@pytest.mark.parametrize(
+    ("file_type", "content", "values", "skipped"),
+    [
+        ("csv", "pressure_hpa\n1012\n10", [{"pressure_hpa": 1012}], 1),
+        ("csv", 'pressure_hpa\n"1012"\n"1013"', [{"pressure_hpa": 1012}, {"pressure_hpa": 1013}], 0),
+        ("jsonl", '{"a":1}', [{"data": {"a": 1}}], 0),
+        ("jsonl", '{"a":1}\n{"a":1', [{"data": {"a": 1}}], 1),
+    ],
+)
+def test_a_pipe_s_last_line_counts_only_if_it_shows_its_own_end(file_type, content, values, skipped):
+    reading_end, writing_end = os.pipe()
+    os.write(writing_end, content.encode())
+    os.close(writing_end)
+    source = open_file(parse_spec(f"{file_type}:/dev/fd/{reading_end}"))
+    assert ([sample.reading.values for sample in source.samples()], source.gaps) == (values, skipped)
+    os.close(reading_end)
+
+
+@pytest.mark.parametrize(
+    ("last", "age", "rain", "said"),
+    [
+        ("10", 0, [], "looks cut short"),
+        ("101.", 0, [], "looks cut short"),
+        ("101.3", 0, [101.3], "read as it stands"),
+        ("9.5", 0, [9.5], "read as it stands"),
+        ("10", 2 * 86400, [10], None),
+    ],
+)
+def test_a_file_s_open_last_line_is_not_stored_cut_in_silence(tmp_path, caplog, last, age, rain, said):
+    (path := tmp_path / "log").write_text(f"time,rain_mm\n2024-06-19T10:00Z,101.2\n2024-06-19T11:00Z,{last}")
+    os.utime(path, (0, path.stat().st_mtime - age))
+    caplog.set_level("INFO")
+    samples = open_file(parse_spec(str(path))).samples()
+    assert [sample.reading.values["rain_mm"] for sample in samples] == [101.2, *rain]
+    assert [said in message for message in caplog.messages if "line 3" in message] == [True] * bool(said)
+
+
+def test_extra_none_holds_for_any_format(source_of, monkeypatch):
+    def rows(self, report):
+        for number, values in enumerate([{"rain_mm": 1}, {}], 1):
+            yield Row(Reading("weather", values, self.name, extra={"a": 1}, units={"a": "V"}), number, b"")
+
+    monkeypatch.setattr(JsonlSource, "_rows", rows)
+    source = source_of("{}\n", "extra=none")
+    assert [sample.reading for sample in source.samples()] == [Reading("weather", {"rain_mm": 1}, "jsonl")]
+    assert source.gaps == 1
+    assert [sample.reading.extra for sample in source_of("{}\n").samples()] == [{"a": 1}] * 2
 
 
 def test_a_pipe_warns_at_once_and_then_rarely(caplog):

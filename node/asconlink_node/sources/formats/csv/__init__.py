@@ -15,6 +15,7 @@ from asconlink_node.sources.formats.csv.options import OPTIONS, SEPARATORS, chec
 from asconlink_node.sources.formats.csv.plan import Plan
 from asconlink_node.sources.formats.csv.records import MAX_COLUMNS
 from asconlink_node.sources.formats.csv.table import Table
+from asconlink_node.sources.formats.last_line import without_a_torn_one
 from asconlink_node.sources.formats.origin import Line
 from asconlink_node.sources.formats.reader import FileSource, Row
 from asconlink_node.sources.formats.report import Report
@@ -38,7 +39,7 @@ class CsvSource(FileSource):
             self._plan = self._make_plan(list(_head(self._origin.lines())), self._origin.lines)
 
     def _rows(self, report: Report) -> Iterator[Row]:
-        lines = self._origin.lines()
+        lines = without_a_torn_one(self._origin.lines(), self._origin, report)
         if self._origin.regular:
             yield from self._plan.rows(lines, report)
             return
