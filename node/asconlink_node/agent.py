@@ -25,6 +25,7 @@ from asconlink_node.outbox import Outbox
 from asconlink_node.sampling.calibration import Calibration
 from asconlink_node.sampling.runner import Runner
 from asconlink_node.sampling.supervisor import Supervisor
+from asconlink_node.sampling.witnesses import Hearing
 from asconlink_node.settings import NodeSettings
 from asconlink_node.sources.source import Source
 
@@ -73,6 +74,7 @@ class Agent:
             self._resources = resources.pop_all()
         self.outbox = core.outbox
         self.rejected_frames = 0
+        self._hearing = Hearing(core.outbox, core.client, self._clock.now)
         self._delivery_watchers: list[_Watcher] = []
 
     @property
@@ -113,7 +115,7 @@ class Agent:
         """Sample and deliver until `stop` is set or, with `until_done`, until nothing is left to do."""
         outbox = self.outbox
         damages, lost_before_the_end = outbox.damages, outbox.lost
-        self.sources.start(self.wake, outbox.metadata.positions, whole=until_done)
+        self.sources.start(self.wake, outbox.metadata, until_done=until_done)
         try:
             while not stop.is_set() and not (until_done and self._is_done):
                 on_turn()
@@ -122,6 +124,9 @@ class Agent:
                     damages = outbox.damages
                     self._forget_positions()
                     self.sources.read_files_again()
+                    self._hearing = Hearing(outbox, self._core.client, self._clock.now)
+                if until_done:
+                    self._hearing.advance(self.sources.file_runners)
                 self.sources.report_changes(endings=not until_done)
             self.save_everything()
             if outbox.failing:  # only the gateway can keep them now
@@ -132,6 +137,8 @@ class Agent:
             self._say_goodbye()
             if until_done and self._is_done:  # so that the next run sends the files in their order
                 self._forget_positions()
+                if not (self.not_stored or outbox.may_have_lost_more or len(outbox)):
+                    self._hearing.confirm(self.sources.file_runners)
         finally:
             self.save_everything()
         if until_done:
@@ -213,13 +220,15 @@ class Agent:
     def _counts(self) -> str:
         outbox, receipts = self.outbox, self._core.client.receipts
         stored, quarantined, conflicting, completed = receipts.total
+        unsent = sum(runner.vouched_for for runner in self.sources.file_runners.values())
         if receipts.are_given or not outbox.acknowledged:
-            delivered = f"{stored} stored, {max(outbox.acknowledged - stored - quarantined, 0)} already there"
+            delivered = f"{stored} stored, {max(outbox.acknowledged - stored - quarantined, 0) + unsent} already there"
         else:
             delivered = f"{outbox.acknowledged} stored or already there (this gateway is too old to say which)"
         remarks = [
             *([f"{quarantined} in quarantine"] if quarantined else []),
             *([f"{conflicting} of those stored differ from earlier readings of the same time"] if conflicting else []),
             *([f"{completed} of those already there gained values"] if completed else []),
+            *([f"{unsent} of those already there were not sent again, as a spot check found no gap"] if unsent else []),
         ]
         return "; ".join([f"{delivered}, {self.sources.gaps} skipped, {outbox.lost} lost", *remarks])

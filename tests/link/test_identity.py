@@ -13,7 +13,7 @@ import pytest
 from asconlink_common.address import free_loopback_address
 from asconlink_common.protocol.records import content_id
 from asconlink_common.readings import Reading
-from asconlink_common.times import parse_instant
+from asconlink_common.times import format_instant, parse_instant
 from asconlink_deploy.site.enrolment import enroll
 from asconlink_node.sources.registry import open_source
 from asconlink_node.sources.spec import parse_spec
@@ -139,6 +139,42 @@ def test_until_done_sends_again_what_a_service_had_sent_and_the_store_has_lost(l
     lab.stop("pi")
     asconlink("erase", lab.site.folder, "--node=pi")
     assert counts(send(tmp_path / "log.jsonl")) == (1000, 0, 0, 0)
+
+
+def minutes(path, count):
+    """Its one location is in the middle, where neither end of the file shows that it is gone."""
+    rows = [{"kind": "weather", "time": format_instant(60_000 * n), "rain_mm": 0} for n in range(count)]
+    rows[100] = {"kind": "location", "time": rows[100]["time"], "lat": 1, "lon": 2}
+    path.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+    return path
+
+
+def test_a_grown_file_costs_what_was_added_and_arrives_whole_after_erase(lab, send, tmp_path):
+    assert counts(send(minutes(tmp_path / "log", 1400))) == (1400, 0, 0, 0)
+    assert counts(log := send(minutes(tmp_path / "log", 1405))) == (5, 1400, 0, 0)
+    assert (resent := lab.stored("duplicate")) <= 12
+    assert f"{1400 - resent} of those already there were not sent again" in log
+    asconlink("erase", lab.site.folder, "--node=pi", "--kind=location")
+    assert counts(send(tmp_path / "log")) == (1, 1404, 0, 0)
+
+
+def test_a_gap_that_a_restore_leaves_is_filled_whether_a_command_or_a_service_had_sent_it(lab, send, tmp_path):
+    def restore():
+        lab.stop("gateway")
+        asconlink("restore", tmp_path / "backup", lab.site.folder)
+        lab.start_gateway()
+        lab.wait_until_healthy()
+
+    send(path := minutes(tmp_path / "log", 500))
+    asconlink("backup", lab.site.folder, tmp_path / "backup")
+    assert counts(send(minutes(path, 502))) == (2, 500, 0, 0)
+    restore()
+    assert counts(send(minutes(path, 600))) == (100, 500, 0, 0)
+    lab.start_node("pi", f"--source={minutes(path, 602)}")
+    wait_for(lambda: stored(lab) == 102)
+    lab.stop("pi")
+    restore()
+    assert counts(send(path)) == (102, 500, 0, 0)
 
 
 def test_a_new_calibration_does_not_make_a_service_send_its_file_again(lab, tmp_path):

@@ -37,6 +37,8 @@ class Metadata:
     dropped: int = 0  # readings that were lost, of which the gateway has not been told yet
     damaged: int = 0  # and likewise outbox files
     positions: dict[str, Position] = field(default_factory=dict)  # by the key of a file source
+    # How much of each file the store held when a command last ran until it was done. The latest comes last.
+    confirmed: dict[str, Position] = field(default_factory=dict)
     offsets: dict[str, Offsets] = field(default_factory=dict)  # by boot id
 
     def to_notes(self) -> Notes:
@@ -44,6 +46,7 @@ class Metadata:
         return {
             **{name: value for name in ("node", *_LOSSES) if (value := getattr(self, name))},
             **{f"file {key}": list(position) for key, position in self.positions.items()},
+            **({"confirmed": [[key, *position] for key, position in self.confirmed.items()]} if self.confirmed else {}),
             **{f"boot {boot}": list(offsets[:3]) for boot, offsets in self.offsets.items()},
             **{f"clock {boot}": list(offsets[3:]) for boot, offsets in self.offsets.items()},
         }
@@ -51,6 +54,7 @@ class Metadata:
     @classmethod
     def from_notes(cls, notes: Notes) -> "Metadata":
         metadata = cls(notes.get("node"), *(notes.get(name, 0) for name in _LOSSES))
+        metadata.confirmed = {key: Position(*position) for key, *position in notes.get("confirmed", ())}
         for name, value in notes.items():
             kind, _, key = name.partition(" ")
             if kind == "file":

@@ -43,4 +43,5 @@ def _key(spec: SourceSpec, enrolment: str) -> str:
     """
     path = str(Path(spec.where or "").absolute())
     job = [enrolment, spec.type, path, spec.name, sorted(spec.options.items()), list(NO_CALIBRATION)]
+    job += [] if spec.extras else ["extra=none"]
     return hashlib.sha256(ascii(job).encode()).hexdigest()[:32]

@@ -9,7 +9,7 @@ import math
 import threading
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from itertools import chain, islice
 from typing import NamedTuple, TypeVar
 
@@ -19,6 +19,7 @@ from asconlink_node.outbox.metadata import Position
 from asconlink_node.sampling.calibration import NO_CALIBRATION, Calibration
 from asconlink_node.sampling.pacing import paced
 from asconlink_node.sampling.record_ids import Files, Identified
+from asconlink_node.sampling.witnesses import Witnesses
 from asconlink_node.sources.source import Sample, Sensor, Source, Stream
 
 log = logging.getLogger(__name__)
@@ -202,7 +203,8 @@ class PipeRunner(StreamRunner):
 class FileRunner(StreamRunner):
     """It skips what an earlier run has queued, provided that the file still begins with that.
 
-    The store may have been erased or restored since. So with `whole`, that part is sent too, after the rest.
+    The store may have been erased or restored since. So if it is told what is `confirmed`, which may be nothing, it
+    goes on to make sure of the part that it skipped. `witnesses` says how.
     """
 
     def __init__(
@@ -212,27 +214,73 @@ class FileRunner(StreamRunner):
         interval: float | None,
         files: Files,
         start: Position,
-        whole: bool,
+        confirmed: Position | None,
     ) -> None:
-        self._files, self._start, self._whole = files, start, whole
+        self.position = _START
+        self.vouched_for = 0  # readings that were not sent, since their witnesses were in the store
+        self._files, self._start, self._confirmed = files, start, confirmed
+        self._is_waiting = self._is_stored = False
         super().__init__(stream, wake, NO_CALIBRATION, interval)  # `files` applies it, since the ids depend on it
 
-    def _pump(self) -> None:
-        resumed, rows = self._resume()
-        position = resumed
-        for sample, row_hash in self._as_allowed(rows, self._interval):
-            self.put(sample, position := position.after(row_hash))
-        if self._whole:
-            for sample, _ in self._as_allowed(islice(self._files.read(self._stream), resumed.readings), None):
-                self.put(sample, position)
+    @property
+    def awaits_hearing(self) -> bool:
+        return self._is_waiting and not self._queue
 
-    def _resume(self) -> tuple[Position, Iterator[Identified]]:
-        rows, position = self._files.read(self._stream), _START
-        for _, row_hash in islice(rows, self._start.readings):
+    def call_witnesses(self) -> None:
+        with self._turn:
+            self._is_waiting = False
+            self._turn.notify()
+
+    def conclude(self, *, is_stored: bool) -> None:
+        self._is_stored = is_stored
+        self.call_witnesses()
+
+    def _pump(self) -> None:
+        witnesses = Witnesses(self._confirmed.readings if self._confirmed else 0)
+        confirmed, rows = self._resume(witnesses)
+        skipped = self.position.readings
+        for sample, row_hash in self._as_allowed(rows, self._interval):
+            self.position = self.position.after(row_hash)
+            self.put(sample, self.position)
+        if self._confirmed is None:
+            return
+        self._send_again(range(confirmed, skipped))
+        if confirmed and self._await_hearing():
+            chosen = witnesses.chosen
+            for sample in self._as_allowed(iter(chosen.values()), None):
+                self.put(sample, self.position)
+            if self._await_hearing() and self._is_stored:
+                self.vouched_for = confirmed - len(chosen)
+            else:
+                self._send_again(range(confirmed), but=chosen)
+
+    def _resume(self, witnesses: Witnesses) -> tuple[int, Iterator[Identified]]:
+        """Move `position` to where sending goes on. Return how many readings are confirmed, and those that are left."""
+        claimed = self._confirmed or _START
+        start = max(self._start, claimed)
+        rows, position, confirmed = self._files.read(self._stream), _START, 0
+        for sample, row_hash in islice(rows, start.readings):
+            if position.readings < claimed.readings:
+                witnesses.see(position.readings, sample)
             position = position.after(row_hash)
-        if position != self._start:
+            confirmed = position.readings if position == claimed else confirmed
+        if position != start:
             log.info("%s: the file has changed, so it is sent from its start", self.source.name)
-            return _START, self._files.read(self._stream)
+            return 0, self._files.read(self._stream)
         if position.readings:
             log.info("%s: resuming after %d readings", self.source.name, position.readings)
-        return position, rows
+        self.position = position
+        return confirmed, rows
+
+    def _send_again(self, indexes: range, but: Container[int] = ()) -> None:
+        if indexes:
+            rows = islice(enumerate(self._files.read(self._stream)), indexes.start, indexes.stop)
+            for sample in self._as_allowed((row.sample for index, row in rows if index not in but), None):
+                self.put(sample, self.position)
+
+    def _await_hearing(self) -> bool:
+        with self._turn:
+            self._is_waiting = True
+            self._wake()
+            self._turn.wait_for(lambda: not self._is_waiting or self._stop.is_set())
+        return not self._stop.is_set()

@@ -7,12 +7,12 @@ and says how much room the outbox has left for files and pipes. `auto` adds runn
 import logging
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from asconlink_common.errors import Failure
 from asconlink_common.protocol.status import MAX_SOURCES, SOURCE_STATES
-from asconlink_node.outbox.metadata import Position
+from asconlink_node.outbox.metadata import Metadata, Position
 from asconlink_node.sampling.configured import Configured, open_sources
 from asconlink_node.sampling.record_ids import Files
 from asconlink_node.sampling.runner import FileRunner, PipeRunner, Runner, SensorRunner, StreamRunner, TimedSample
@@ -46,6 +46,10 @@ class Supervisor:
         return [key for key, (_, source) in self._sources.items() if source.nature == "file"]
 
     @property
+    def file_runners(self) -> dict[str, FileRunner]:
+        return {key: runner for key, runner in self._runners.items() if isinstance(runner, FileRunner)}
+
+    @property
     def finished(self) -> bool:
         return not self._searches and all(runner.finished for runner in self._runners.values())
 
@@ -62,11 +66,9 @@ class Supervisor:
         if len(self.files) == 1 and isinstance(source := self._sources[self.files[0]].source, Stream):
             source.shows_progress = True
 
-    def start(
-        self, wake: Callable[[], None], positions: Mapping[str, Position] | None = None, *, whole: bool = False
-    ) -> None:
-        """Files resume from their `positions`. With `whole`, they then send what lies before those too."""
-        self._wake, self._positions, self._whole = wake, {} if positions is None else positions, whole
+    def start(self, wake: Callable[[], None], metadata: Metadata | None = None, *, until_done: bool = False) -> None:
+        """Files resume from their positions in `metadata`. With `until_done`, they make sure of the part before too."""
+        self._wake, self._metadata, self._until_done = wake, metadata or Metadata(), until_done
         files = [self._sources[key] for key in self.files]
         self._files = Files([(file, spec.calibration) for spec, file in files if isinstance(file, Stream)])
         for key in self._sources:
@@ -144,8 +146,9 @@ class Supervisor:
         elif source.nature == "pipe":  # a line that is made to wait would be dated later than it was measured
             self._runners[key] = PipeRunner(source, self._wake, spec.calibration, spec.interval)
         else:
-            start, pace = self._positions.get(key, Position()), spec.interval or self._interval
-            self._runners[key] = FileRunner(source, self._wake, pace, self._files, start, self._whole)
+            start, pace = self._metadata.positions.get(key, Position()), spec.interval or self._interval
+            confirmed = self._metadata.confirmed.get(key, Position()) if self._until_done else None
+            self._runners[key] = FileRunner(source, self._wake, pace, self._files, start, confirmed)
 
     def _keep_searching(self, search: "Discovery") -> None:
         """A receiver may be plugged in, or gpsd come up, long after the agent."""
