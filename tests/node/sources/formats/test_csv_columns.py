@@ -1,12 +1,14 @@
 import pytest
 
+from asconlink_common.quantities import FIRST_FIELDS
+
 
 def table(heading, *cells):
     return f"time;{heading}\n" + "".join(f"2024-06-19 12:{row:02};{cell}\n" for row, cell in enumerate(cells))
 
 
 def values(readings):
-    return [{key: value for key, value in row.items() if key not in ("kind", "time")} for row in readings]
+    return [{key: value for key, value in row.items() if key in FIRST_FIELDS} for row in readings]
 
 
 @pytest.mark.parametrize(
@@ -55,9 +57,9 @@ def test_a_heading_gives_field_and_unit(read, heading, cell, field, value):
         *("Feels like temperature", "Temperature flag", "Humidity (g/m3)", "Rain (mm/h)", "Vapor pressure (hPa)"),
     ],
 )
-def test_a_decoy_is_never_read(read, refusal, decoy):
+def test_a_decoy_is_never_read_as_the_outdoor_air(read, decoy):
     assert values(read(table(f"{decoy};Temperature (C)", "30;20"))) == [{"temperature_c": 20}]
-    assert "no column with outdoor weather" in refusal(table(decoy, "30"))
+    assert values(read(table(decoy, "30"))) == [{}]
 
 
 def test_of_two_columns_for_the_same_air_the_first_is_taken_and_named(read, caplog):

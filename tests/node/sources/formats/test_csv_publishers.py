@@ -2,6 +2,8 @@
 
 import pytest
 
+from asconlink_common.quantities import FIRST_FIELDS
+
 SHORT = {
     "t": "temperature_c",
     "h": "humidity_pct",
@@ -153,7 +155,9 @@ EXPORTS = {
 @pytest.mark.parametrize("name", EXPORTS)
 def test_an_export_gives_its_outdoor_values(read, name):
     content, options, values = EXPORTS[name]
-    assert read(content, options) == [{"kind": "weather", "time": NOON} | {SHORT[key]: values[key] for key in values}]
+    (reading,) = read(content, options)
+    assert (reading["kind"], reading["time"]) == ("weather", NOON)
+    assert {key: reading[key] for key in FIRST_FIELDS if key in reading} == {SHORT[key]: values[key] for key in values}
 
 
 def test_one_error_asks_for_every_open_unit(refusal):

@@ -6,6 +6,7 @@ unit, and how far the claim can be trusted.
 
 import re
 from enum import IntEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from asconlink_node.sources.formats.csv.fields import TARGETS
@@ -24,17 +25,23 @@ class Trust(IntEnum):
 
 
 class Claim(NamedTuple):
-    """The column at `index` holds `field`. `part` picks one of several values that commas part within a cell."""
+    """The column at `index` holds `field`. `part` picks one of several values that commas part within a cell.
+
+    A column that `is_optional` becomes an extra if its unit stays unknown. Any other stops the reading.
+    """
 
     index_: int
     field: str
     unit: Unit | None
     trust: Trust = Trust.PLAIN
     part: int | None = None
+    is_optional: bool = False
 
 
 # Stations call their sea-level figure "barometer", and home-made loggers call the raw one that.
 BAROMETER = "barometer"
+# A table with an unclear column for one of these is refused. It is read without any other field.
+ESSENTIAL = ("temperature_c", "humidity_pct", "pressure_hpa", "sea_level_pressure_hpa", "lat", "lon")
 
 # A field, the meanings that its heading must have, and those that it may have. The first rule that fits holds.
 _RULES = [
@@ -57,7 +64,7 @@ _RULES = [
         ("wind_speed_m_s", "wind", "outdoor hourly daily speed"),
         ("wind_direction_deg", "wind", ""),
         ("rain_total_mm", "rain total", "outdoor"),
-        ("rain_mm", "rain", "outdoor amount hourly daily"),
+        ("rain_mm", "rain", "outdoor amount depth hourly daily"),
         ("lat", "lat", "gps"),
         ("lon", "lon", "gps"),
         ("altitude_m", "altitude", "gps sea level"),
@@ -67,12 +74,60 @@ _RULES = [
         ("accuracy_m", "accuracy", "gps"),
     )
 ]
-_LETTERS = {"t": "temperature", "tc": "temperature", "ta": "temperature", "h": "humidity", "p": "pressure"}
+LETTERS = dict.fromkeys(("t", "tc", "tf", "ta"), "temperature") | {"h": "humidity", "p": "pressure"}
 _SENSE_HAT = (("temp", "h"), ("temp", "p"))
 _INSIDE_WORDS = {"temp": "temperature", "feucht": "humidity", "humid": "humidity", "druck": "pressure"}
+# What loggers put round a name. None of it says what is measured, or where.
+_DECORATION = re.compile(
+    r"[(\[]\d{1,2}[)\]]|\(?# ?\d+\)?"  # an index or a serial number: AirTC(1), Temp #2
+    r"|(?<![A-Za-z])(?i:ch|chan|channel|kanal|port|probe|input|ai|node|dev|sn)[ _.:-]{0,2}\d+"
+    r"|(?<![A-Za-z\d])(?!PM|CO\d|RH|W[SD]|T[A-Z]?\d)[A-Z]{1,5}-?\d{2,}[A-Z]{0,2}(?![a-z\d])"  # a model: H08, HMP155
+    r"|(?<![A-Za-z\d])S-[A-Z]{3}(?:-M\d+)?"
+    r"|_(?:S|D1|DU)(?=_WVT)"  # Campbell's mean wind speed and direction
+    r"|(?:_\d){3}(?!\d)|(?<=[a-zA-Z])[ _]?0\d(?![\w.])|^\d{1,3}[ _.:-]+(?=[A-Z][A-Za-z])(?![Mm]in|H(?:ou)?r|Day)"
+)
+_HOBO_SENSOR = re.compile(r"^[\w.-]+\.? (?=(?:Temp|RH)\b.*\((?:LGR )?S/N)")
+_SERIAL_NUMBER = re.compile(r"\((?:LGR |SEN )?S/N[^)]*\)")
+# Short forms that are tried only where the heading has made no claim.
+_SHORT_FORMS = [
+    (re.compile(rf"(?<![a-z])(?:{pattern})(?![a-z])", re.IGNORECASE), words, trust)
+    for pattern, words, trust in (
+        (r"g(?:rou)?nd[ _]?sp(?:ee)?d|gspd|sog", " speed ", Trust.SECOND),
+        (r"trk|crs", " course ", Trust.SECOND),
+        (r"hdg", " course ", Trust.NUMBERED),
+        (r"prevailing|dominant", " ", Trust.SECOND),
+        (r"galt", " altitude ", Trust.SECOND),
+        (r"wndspd", " wind speed ", Trust.SECOND),
+        (r"wnddi?r", " wind direction ", Trust.SECOND),
+        (r"rain[ _]?(?:acc|cum|cumul|running(?:[ _]total)?)|(?:acc|cum)[ _]?rain", " rain total ", Trust.SECOND),
+    )
+]
 
 
 def claim_of(index: int, heading: str) -> Claim | None:
+    claim = _best_claim(heading) if any(map(str.isalpha, heading)) else None
+    return claim and claim._replace(index_=index)
+
+
+def undecorated(heading: str) -> str:
+    return _DECORATION.sub(" ", _SERIAL_NUMBER.sub(" ", _HOBO_SENSOR.sub("", heading)))
+
+
+@lru_cache(maxsize=1024)
+def _best_claim(heading: str) -> Claim | None:
+    claim = _claim(heading)
+    if claim and claim.trust != Trust.DOUBTFUL:
+        return claim
+    for text, trust in (
+        (undecorated(heading), Trust.NUMBERED),
+        *((pattern.sub(words, heading), trust) for pattern, words, trust in _SHORT_FORMS),
+    ):
+        if text != heading and (other := _claim(text)) and other.trust != Trust.DOUBTFUL:
+            return other._replace(trust=max(trust, other.trust), is_optional=other.field not in ESSENTIAL)
+    return claim
+
+
+def _claim(heading: str) -> Claim | None:
     words = list(words_of(heading))
     if tuple(words[:2]) in _SENSE_HAT:
         del words[1]
@@ -83,9 +138,10 @@ def claim_of(index: int, heading: str) -> Claim | None:
         meanings.add(BAROMETER)
         del units[0]
     if strange and not meanings - {"filler", "outdoor", "relative"}:
-        if strange[0] in _LETTERS:
+        if strange[0] in LETTERS:
+            units += ["f"] if strange[0] == "tf" else []
             # One letter is a name only with a unit or a word beside it. A bare "t" may as well be the time.
-            meanings.add(_LETTERS[strange[0]])
+            meanings.add(LETTERS[strange[0]])
             strange = strange[1:] if len(words) > 1 else strange
         else:
             meanings |= {meaning for stem, meaning in _INSIDE_WORDS.items() if any(stem in word for word in strange)}
@@ -98,7 +154,7 @@ def claim_of(index: int, heading: str) -> Claim | None:
             found = {find_unit(_quantity(field), word) for word in units if not _is_bare_degree(field, word)}
             # A unit of something else rules the column out. So does "in", where it cannot mean inches.
             if None not in found and len(found) <= 1:
-                return Claim(index, field, next(iter(found), None), _trust(field, meanings, strange))
+                return Claim(0, field, next(iter(found), None), _trust(field, meanings, strange))
     return None
 
 

@@ -2,6 +2,9 @@
 
 import re
 
+# Numbers that stand for "not measured", whatever the quantity.
+MARKS = frozenset({-999, -999.9, -9999, -9999.9, -99999, -9900, -32768, -6999, -7999})
+
 _BLANK = re.compile(r"[-.,*/?_ ]*|#?n/?a|-?nan|null|none|nil|mm?|t|missing|[-.]+ ?[^\d]+", re.IGNORECASE)
 _NUMBER = re.compile(
     r"([+-]?(?:\d(?:[\d.,' ]*\d)?\.?|[.,]\d+)(?:[eE][+-]?\d+)?) ?([^\d\s.,:;|/+-][^\d,;|]*)?", re.ASCII
@@ -50,12 +53,17 @@ def decimal_mark_of(digits: str) -> str | None:
     return marks[-1] if marks and marks.count(marks[-1]) == 1 and not reads_two_ways(digits) else None
 
 
-def to_float(digits: str, decimal: str | None) -> float:
-    """`decimal` matters only to a number that reads two ways. Raises ValueError."""
+def plain_digits(digits: str, decimal: str | None) -> str:
+    """With a decimal point and no groups. `decimal` matters only to a number that reads two ways."""
     is_fraction = reads_two_ways(digits) and (decimal is None or decimal in digits)
     if not is_fraction and (match := _GROUPED.fullmatch(digits)):
-        return float(f"{match[1].replace(match[2], '')}.{match[3] or 0}")
-    return float(digits.replace(",", "."))
+        return match[1].replace(match[2], "") + (f".{match[3]}" if match[3] else "")
+    return digits.replace(",", ".")
+
+
+def to_float(digits: str, decimal: str | None) -> float:
+    """Raises ValueError."""
+    return float(plain_digits(digits, decimal))
 
 
 def coordinate(text: str, sides: str) -> float | None:

@@ -29,7 +29,7 @@ class Record(NamedTuple):
     is_comment: bool = False
 
 
-def _text_of(raw: bytes, encoding: str | None) -> str:
+def text_of(raw: bytes, encoding: str | None) -> str:
     """Line by line, since a log that several programs wrote to may have several encodings."""
     return decode(raw, encoding).lstrip("\0\ufeff")
 
@@ -42,7 +42,7 @@ def records(lines: Iterable[Line], separator: str, encoding: str | None) -> Iter
         if line.raw is None:
             yield Record(line, None)
             continue
-        text = _LINE_BREAK_TAG.sub("", _text_of(line.raw, encoding))
+        text = _LINE_BREAK_TAG.sub("", text_of(line.raw, encoding))
         if is_comment := text.lstrip(' "').startswith(("#", "//")):
             text = text.lstrip(" #/")
         elif text.count('"') % 2 and re.search(rf'(?:^|{re.escape(separator)}) *"', text):
@@ -90,7 +90,7 @@ def _closed(text: str, ahead: deque[Line], source: Iterator[Line], separator: st
             ahead.append(line)
         if (raw := ahead[index].raw) is None or len(joined) + len(raw) > MAX_LINE_BYTES:
             break
-        more = _text_of(raw, encoding)
+        more = text_of(raw, encoding)
         if count_values(split(more.partition('"')[0], separator)) >= 2:
             break
         joined += " " + more

@@ -12,7 +12,7 @@ _MONTH_NAMES = (
     *("july juli", "august", "september", "october oktober", "november", "december dezember"),
 )
 _WEEKDAY = re.compile(r"(?:(?:mon|tue|wed|thu|fri|sat|sun|die|mit|don|fre|sam|son)[a-z]*|mo|di|mi|do|fr|sa|so)\b", re.I)
-_ZONE = r"(?P<zone>(?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?|Z|[A-Z]{3,4})"
+_ZONE = r"(?P<zone>(?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?|[Zz]|[A-Z]{3,4})"
 _CLOCK = re.compile(
     r"(?:^|(?<=[\sT_,-]))(?P<hour>\d\d?)"
     r"(?:(?=\s?[AaPp]\.?[Mm])|:(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?)"

@@ -6,12 +6,12 @@ name the candidates, and sample rows show the form.
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from datetime import datetime, time, timedelta, timezone, tzinfo
-from itertools import islice
 
 from asconlink_common.errors import BadInput
+from asconlink_node.sources.formats.csv.compact_dates import are_compact, with_marks
 from asconlink_node.sources.formats.csv.date_order import SAMPLE_ROWS, date_order
 from asconlink_node.sources.formats.csv.fields import NO_COLUMN
 from asconlink_node.sources.formats.csv.headings import squashed
@@ -21,8 +21,20 @@ from asconlink_node.sources.formats.csv.table import Table
 from asconlink_node.sources.formats.flat import from_epoch
 from asconlink_node.sources.formats.zones import fixed_zone, named_zone
 
-_TIME_NAME = re.compile(r"time|date|zeit|datum|stamp|epoch|unix|utc|yyyy|^(?:ts|t|dt|tst|tag|day|valid|created.*)$")
-_OTHER_TIME = re.compile(r"sunrise|sunset|aufgang|untergang|max|min(?!ute)|peak|received|update|uptime|zone|offset")
+_TIME_NAME = re.compile(
+    r"time|date|zeit|datum|stamp|epoch|unix|utc|yyyy|yymmdd|ddmmyy|mmddyy"
+    r"|^(?:ts|t|dt|tst|tag|day|valid|created.*|(?:measur|observ|record|sampl)ed(?:at|on)?)$"
+)
+# When a row reached a server, which may be hours after it was measured.
+_LATE_TIME = re.compile(
+    r"server|upload|recei|recv|^rx|insert|import|ingest|sync|arriv|sent|transmi|stored|saved|creat|modif|publish"
+    r"|download|export|process|gateway|^db|empfang"
+)
+_MEASURED_TIME = re.compile(r"fix|measur|observ|^obs|sampl|^mess")
+_DEVICE_TIME = re.compile(r"device|phone|system|report")
+_OTHER_TIME = re.compile(
+    r"sunrise|sunset|aufgang|untergang|max|min(?!ute)|peak|received|update|uptime|zone|offset|ofst"
+)
 _PARTS = (
     "year yyyy yy yr jahr",
     "month mo mm monat",
@@ -31,6 +43,10 @@ _PARTS = (
     "minute min mn mm",
     "second sec ss",
 )
+_DAY_OF_YEAR = ("doy", "dayofyear", "jday", "julianday", "yday")
+_PART_NAMES = {"year", "jahr", "month", "monat", "day", "hour", "stunde", "minute", *_DAY_OF_YEAR}
+_HOUR_NAME = re.compile(r"hour|hh|hr|stunde|(?:utc|gps|fix|local)?(?:time|uhrzeit|utc|hhmm)(?:utc)?(?:hhmm)?(?:ss)?")
+_HOUR = re.compile(r"\d{1,6}|\d{5,6}\.\d+")
 _ZONE_IN_TEXT = re.compile(
     r"[A-Z][a-z]+/[A-Z][\w/+-]+|(?:UTC|GMT) ?[+-]\d[\d:]*|(?<![A-Z])[A-Z]{3,4}(?![A-Za-z])|utc|gmt"
 )
@@ -43,7 +59,10 @@ _UNREADABLE = "the time cannot be read"
 
 @dataclass
 class TimeColumns:
-    """`form` is text, parts (year, month, day and so on), epoch or serial (a spreadsheet's count of days)."""
+    """`form` is text, parts (year, month, day and so on), ordinal (a year and its day), epoch or serial.
+
+    A serial is a spreadsheet's count of days. `others` are the columns with times that are not the row's.
+    """
 
     indexes: list[int]
     form: str = "text"
@@ -52,23 +71,33 @@ class TimeColumns:
     zone_index: int | None = None
     half_index: int | None = None  # a column of AM and PM
     hour_digits: int = 2
+    is_compact: bool = False
+    others: list[int] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def used(self) -> list[int]:
+        return [*self.indexes, *(index for index in (self.zone_index, self.half_index) if index is not None)]
 
     @property
     def clock_at(self) -> int:
         """How many of the columns hold the date. Those behind them hold the time of day."""
-        return 3 if self.form == "parts" else 1
+        return {"parts": 3, "ordinal": 2}.get(self.form, 1)
 
     def text(self, cells: list[str]) -> str:
         texts = [tidied(cells[index]) for index in self.indexes]
         at = self.clock_at
+        if self.is_compact:
+            texts[0] = with_marks(texts[0])
         if len(self.indexes) <= at:
             return " ".join(texts).strip()
         day, (clock, *rest) = " ".join(texts[:at]), texts[at:]
-        if clock.isdecimal():  # an hour, which a column of minutes may follow, or else hhmm or hhmmss
-            digits = clock.zfill(self.hour_digits + self.hour_digits % 2)
+        whole, point, fraction = clock.partition(".")
+        # An hour, which a column of minutes may follow, or else hhmm or hhmmss.
+        if whole.isdecimal() and (not point or self.hour_digits > 4):
+            digits = whole.zfill(self.hour_digits + self.hour_digits % 2)
             parts = [*re.findall("..", digits), *(part.zfill(2) for part in rest)]
-            clock, rest = ":".join(parts if len(parts) > 1 else [*parts, "00"]), []
+            clock, rest = ":".join(parts if len(parts) > 1 else [*parts, "00"]) + point + fraction, []
         return " ".join([_MIDNIGHT.sub("", day), clock, *rest]).strip()
 
     def moment(self, cells: list[str], *, has_zone: bool) -> datetime | None:
@@ -112,6 +141,12 @@ def _from_parts(text: str) -> datetime | None:
     return datetime.combine(stamp.day.readings["ymd"], time()) + (stamp.clock or timedelta())
 
 
+def _from_ordinal(text: str) -> datetime | None:
+    year, day, *clock = text.split(" ", 2)
+    stamp, moment = parse_stamp("".join(clock) or "0:00"), datetime(int(year), 1, 1) + timedelta(days=int(day) - 1)
+    return moment + stamp.clock if stamp and stamp.clock is not None and moment.year == int(year) > 999 else None
+
+
 def _from_serial(text: str) -> datetime | None:
     """A spreadsheet's day from 1990 to 2099, perhaps with a time of day behind it."""
     number, _, clock = text.partition(" ")
@@ -123,30 +158,60 @@ def _from_serial(text: str) -> datetime | None:
 
 _NUMERIC_FORMS: dict[str, Callable[[str], datetime | None]] = {
     "parts": _from_parts,
+    "ordinal": _from_ordinal,
     "epoch": lambda text: from_epoch(float(text.replace(",", "."))),
     "serial": _from_serial,
 }
 
 
-def choose_time(table: Table) -> TimeColumns:
-    rows = list(islice(table.preview_rows(), SAMPLE_ROWS))
-    samples = [[text for cell in column if not is_blank(text := tidied(cell))] for column in zip(*rows, strict=False)]
+def choose_time(table: Table, ignored: Collection[int] = ()) -> TimeColumns:
+    """The columns that are `ignored` hold something else, whatever their names say."""
+    samples = [
+        [] if index in ignored else [text for cell in column if not is_blank(text := tidied(cell))]
+        for index, column in enumerate(zip(*table.first_rows[:SAMPLE_ROWS], strict=False))
+    ]
     samples = samples or [[] for _ in range(table.layout.width)]
     names = [squashed(name) for name in table.layout.names] + [""] * table.layout.width
     asked = table.options.get("time")
-    if asked == NO_COLUMN:
-        return TimeColumns([])
-    chosen = _asked_for(table, asked, samples) if asked else _found(table, names, samples)
-    if not chosen.indexes:
-        return chosen
-    clock = chosen.indexes[chosen.clock_at :]
+    compact = [index for index, texts in enumerate(samples) if are_compact(texts, names[index])]
+    if asked and asked != NO_COLUMN:
+        indexes = [
+            table.find("time", name) for name in ([asked] if asked in table.layout.headings else asked.split("+"))
+        ]
+        compact = indexes[:1] if are_compact(samples[indexes[0]], names[indexes[0]], is_asked_for=True) else []
+    for index in compact:
+        samples[index] = list(map(with_marks, samples[index]))
+    if asked:
+        chosen = TimeColumns([]) if asked == NO_COLUMN else _asked_for(indexes, names, samples)
+    else:
+        chosen = _found(table, names, samples)
+    if chosen.indexes:
+        chosen.is_compact = chosen.indexes[0] in compact
+        _settle(table, chosen, names, samples)
+    chosen.others = [
+        index
+        for index, texts in enumerate(samples)
+        if (texts and _usual_form(texts[:5], names[index]) in ("date", "both", "clock", "epoch"))
+        or (chosen.indexes and texts and names[index] in _PART_NAMES)
+    ]
+    return chosen
+
+
+def _settle(table: Table, chosen: TimeColumns, names: list[str], samples: list[list[str]]) -> None:
+    """The order of the dates, the form of the clock, and the zone."""
+    clock, first = chosen.indexes[chosen.clock_at :], chosen.indexes[0]
     if clock:
-        chosen.hour_digits = max(map(len, samples[clock[0]]), default=2)
+        chosen.hour_digits = max((len(text.partition(".")[0]) for text in samples[clock[0]]), default=2)
+        if "hhmmss" in names[clock[0]]:
+            chosen.hour_digits = 6
     halves = (i for i, texts in enumerate(samples) if texts and all(map(_HALF_OF_THE_DAY.fullmatch, texts)))
     chosen.half_index = next((i for i in halves if i not in chosen.indexes and chosen.form in ("text", "parts")), None)
     if chosen.form == "text":
-        chosen.order = date_order(table, chosen.indexes[0])
-    has_clock = bool(clock) or any(_form(text, "date") != "date" for text in samples[chosen.indexes[0]])
+        chosen.order = date_order(table, first, with_marks if chosen.is_compact else str)
+        zones = {stamp and stamp.zone for stamp in map(parse_stamp, samples[first][:20])}
+        if table.is_whole and "timezone" not in table.options and zones and all(z and not fixed_zone(z) for z in zones):
+            table.ask(f"the zone of the times in {table.layout.label(first)} is not known", "set timezone=")
+    has_clock = bool(clock) or any(_form(text, "date") != "date" for text in samples[first])
     chosen.half_index = chosen.half_index if has_clock else None
     chosen.zone = _stated_zone(table, chosen.indexes, has_clock)
     if has_clock and not chosen.zone:
@@ -154,13 +219,12 @@ def choose_time(table: Table) -> TimeColumns:
     how = {"epoch": " as Unix time", "serial": " as a spreadsheet's day number"}.get(chosen.form, "")
     order = f" in the order {chosen.order}" if chosen.order else ""
     chosen.notes.append(f"time from {' + '.join(map(table.layout.label, chosen.indexes))}{how}{order}")
-    return chosen
 
 
-def _asked_for(table: Table, asked: str, samples: list[list[str]]) -> TimeColumns:
-    names = [asked] if asked in table.layout.headings else asked.split("+")
-    indexes = [table.find("time", name) for name in names]
+def _asked_for(indexes: list[int], names: list[str], samples: list[list[str]]) -> TimeColumns:
     form = _usual_form(samples[indexes[0]], "date")
+    if len(indexes) >= 2 and form is None and names[indexes[1]] in _DAY_OF_YEAR:
+        return TimeColumns(indexes, "ordinal")
     if len(indexes) >= 3 and form is None:
         return TimeColumns(indexes, "parts")
     return TimeColumns(indexes, form if form in _NUMERIC_FORMS else "text")
@@ -174,15 +238,40 @@ def _found(table: Table, names: list[str], samples: list[list[str]]) -> TimeColu
     # With no header, a logger's Unix time is the first column.
     names = names if table.layout.names else ["time", *names[1:]]
     forms = {index: _usual_form(samples[index], names[index]) for index in [*named, *usable]}
+    if any(form and _MEASURED_TIME.search(names[index]) for index, form in forms.items()):
+        forms = dict(sorted(forms.items(), key=lambda item: bool(_DEVICE_TIME.search(names[item[0]]))))
+    early = {index: form for index, form in forms.items() if not _LATE_TIME.search(names[index])}
+    if early != forms and (chosen := _among(early, names, samples)) and _is_exact(chosen, early, names):
+        return chosen
+    if chosen := _among(forms, names, samples):
+        return chosen
+    clock = _clock(forms, names, samples)
+    for index in (index for index, form in forms.items() if form == "serial"):
+        if re.search("date|datum", names[index]):
+            return TimeColumns([index, *clock], "serial")
+        table.ask(
+            f"{table.layout.label(index)} may count a spreadsheet's days, or seconds since a start",
+            f"add time={index + 1} for days, or time=none",
+        )
+        return TimeColumns([])
+    for index in named:
+        # A bare count under "time" is a logger's seconds since its start, which no option could turn into a date.
+        is_count = not re.search("date|datum", names[index]) and all(map(split_number, samples[index]))
+        is_label = names[index] in ("tag", "valid") and not any(map(str.isdigit, "".join(samples[index])))
+        if samples[index] and not forms[index] and not is_count and not is_label:
+            table.ask(
+                f"the times in {table.layout.label(index)} cannot be read ({samples[index][0][:40]!r})",
+                "name another column with time=, or write time=none",
+            )
+            break
+    return TimeColumns([], notes=["no time, since no column holds a date"])
 
+
+def _among(forms: dict[int, str | None], names: list[str], samples: list[list[str]]) -> TimeColumns | None:
     def first(*wanted: str) -> list[int]:
         return [index for index, form in forms.items() if form in wanted][:1]
 
-    parts = _part_columns(names)
-    hour_names = (*_PARTS[3].split(), "time", "hhmm", "uhrzeit")
-    hours = [i for i in usable if names[i] in hour_names and all(re.fullmatch(r"\d{1,6}", s) for s in samples[i])]
-    minutes = [index for index, name in enumerate(names) if name in _PARTS[4].split()[:3]]
-    clock = first("clock") or (hours[:1] + minutes[:1] if hours and samples[hours[0]] else [])
+    parts, clock = _part_columns(names), _clock(forms, names, samples)
     for index in first("both", "epoch"):
         if forms[index] == "epoch":
             return TimeColumns([index], "epoch")
@@ -191,22 +280,25 @@ def _found(table: Table, names: list[str], samples: list[list[str]]) -> TimeColu
         return TimeColumns(first("date") + clock)
     if len(parts) >= 3:
         return TimeColumns(parts + clock if len(parts) == 3 else parts, "parts")
-    for index in first("serial"):
-        if re.search("date|datum", names[index]):
-            return TimeColumns([index, *clock], "serial")
-        raise BadInput(
-            f"{table.label}: {table.layout.label(index)} may count a spreadsheet's days, or seconds since a start",
-            f"add time={index + 1} for days, or time=none",
-        )
-    for index in named:
-        # A bare count under "time" is a logger's seconds since its start, which no option could turn into a date.
-        is_count = not re.search("date|datum", names[index]) and all(map(split_number, samples[index]))
-        if samples[index] and not forms[index] and not is_count:
-            raise BadInput(
-                f"{table.label}: the times in {table.layout.label(index)} cannot be read ({samples[index][0][:40]!r})",
-                "name another column with time=, or write time=none",
-            )
-    return TimeColumns([], notes=["no time, since no column holds a date"])
+    days = [index for index in forms if names[index] in _DAY_OF_YEAR and all(map(str.isdecimal, samples[index]))]
+    return TimeColumns([parts[0], days[0], *clock], "ordinal") if parts and days else None
+
+
+def _is_exact(chosen: TimeColumns, forms: dict[int, str | None], names: list[str]) -> bool:
+    """Whether it is worth more than a server's time. A bare date is not, nor the time of something else."""
+    first = chosen.indexes[0]
+    is_named = chosen.form != "text" or _TIME_NAME.search(names[first]) or _MEASURED_TIME.search(names[first])
+    has_clock = len(chosen.indexes) > chosen.clock_at or forms.get(first) in ("both", "epoch")
+    return bool(is_named) and has_clock and not re.search("start|end|last|boot|expir", names[first])
+
+
+def _clock(forms: dict[int, str | None], names: list[str], samples: list[list[str]]) -> list[int]:
+    """The column with the time of day, or those of the hour and the minute."""
+    if clocks := [index for index, form in forms.items() if form == "clock"]:
+        return clocks[:1]
+    hours = [i for i in sorted(forms) if _HOUR_NAME.fullmatch(names[i]) and all(map(_HOUR.fullmatch, samples[i]))]
+    minutes = [index for index, name in enumerate(names) if name in _PARTS[4].split()[:3]]
+    return hours[:1] + minutes[:1] if hours and samples[hours[0]] else []
 
 
 def _part_columns(names: list[str]) -> list[int]:
@@ -242,7 +334,7 @@ def _form(text: str, name: str) -> str | None:
 
 def _use_zone_column(table: Table, chosen: TimeColumns, names: list[str], samples: list[list[str]]) -> None:
     for index, texts in enumerate(samples):
-        if texts and names[index] in ("timezone", "tz", "zone", "zeitzone", "utcoffset"):
+        if texts and names[index] in ("timezone", "tz", "zone", "zeitzone", "utcoffset", "utcofst"):
             if all(map(fixed_zone, texts)):
                 chosen.zone_index = index
                 chosen.notes.append(f"time zone from {table.layout.label(index)}")

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -48,17 +49,39 @@ _SPELLINGS = {
     Unit("degrees", "angle"): "deg degree degrees grad degt",
     Unit("radians", "angle", 57.29577951308232): "rad radians",
     Unit("10deg", "angle", 10): "tensdeg",
+    Unit("mm/h", "rain rate"): "mmperhour mm",
+    Unit("cm/h", "rain rate", 10): "cmperhour cm",
+    Unit("in/h", "rain rate", 25.4): "inperhour in",
+    Unit("mm/min", "rain rate", 60): "mmpermin",
+    Unit("mm", "depth"): "mm millimeter millimeters millimetres",
+    Unit("cm", "depth", 10): "cm",
+    Unit("m", "depth", 1000): "m meter meters metre metres",
+    Unit("in", "depth", 25.4): "in inch inches",
+    Unit("%", "share"): "pct percent prozent",
+    Unit("fraction", "share", 100): "fraction byvolume",
+    Unit("W/m2", "irradiance"): "wpersqm",
+    Unit("kW/m2", "irradiance", 1000): "kwpersqm",
+    Unit("lx", "illuminance"): "lx lux",
+    Unit("klx", "illuminance", 1000): "klx klux",
+    Unit("ppm", "gas"): "ppm",
+    Unit("ppb", "gas", 0.001): "ppb",
+    Unit("ug/m3", "dust"): "ugpercbm",
+    Unit("mg/m3", "dust", 1000): "mgpercbm",
+    Unit("V", "voltage"): "v volt volts",
+    Unit("mV", "voltage", 0.001): "mv millivolts",
+    Unit("dBm", "signal"): "dbm",
+    Unit("", "index"): "",
 }
-UNITS = {unit.name: unit for unit in _SPELLINGS}
+UNITS = {unit.name: unit for unit in reversed(_SPELLINGS)}  # of two with one name, the first
 UNIT_WORDS = {word for words in _SPELLINGS.values() for word in words.split()}
 _BY_WORD = {(unit.quantity, word): unit for unit, words in _SPELLINGS.items() for word in words.split()}
 
 _SIGNS = str.maketrans(
     {"ä": "ae", "ö": "oe", "ü": "ue", "Ä": "Ae", "Ö": "Oe", "Ü": "Ue", "ß": "ss", "%": " pct ", "Â": ""}
     | dict.fromkeys("°º˚", " deg ")
-    | {"℃": " degc ", "℉": " degf "}
+    | {"℃": " degc ", "℉": " degf ", "µ": "u", "\u03bc": "u"}
 )
-# Spellings of several words become one word. "wm" stands for any unit of light or density.
+# Spellings of several words become one word. "wm" stands for any other unit of light or density.
 _PHRASES = [
     (re.compile(rf"(?<![a-z])(?:{pattern})(?![a-z])", re.IGNORECASE), f" {word} ")
     for word, pattern in {
@@ -72,7 +95,18 @@ _PHRASES = [
         "fps": r"ft/s",
         "inhg": r"in(?:ch(?:es)?)?[ _.]*(?:of )?(?:hg|mercury)",
         "mmhg": r"mm[ _]*hg",
-        "rate": r"(?:mm|in|cm)[/_](?:h|hr|hour|min)",
+        **{f"{depth}perhour": rf"{depth}(?:[/_]|[ _]per[ _])(?:h|hr|hour)|{depth} h-1" for depth in ("mm", "cm", "in")},
+        "mmpermin": r"mm[/_]min",
+        "rate": r"(?:in|cm)[/_]min",
+        **{f"{watt}persqm": rf"{watt}(?:atts?)?[ _/]*m[\^*]*-?2" for watt in ("w", "kw")},
+        **{f"{mass}percbm": rf"{mass}[ _/]*m[\^*]*-?3" for mass in ("ug", "mg")},
+        "ppm": r"umol/mol",
+        "byvolume": r"(c?m)\^?3[ _/]\1\^?-?3",
+        # Names with digits in them.
+        "carbondioxide": r"co2",
+        "pmten": r"pm[ _]?10(?:[._]0)?(?!\d)",
+        "pmtwofive": r"pm[ _]?2[._,p]?5(?!\d)",
+        "pmone": r"pm[ _]?1(?:[._]0)?(?!\d)",
         "mm": r"(?:l|kg)/(?:m\^?2|qm)",
         "wm": r"[gw]/(?:m|kg)",
     }.items()
@@ -82,13 +116,15 @@ _TENTHS = re.compile(r"(?:0[.,]1|1/10|tenths?(?: of)?) *(degc|c|hpa|mps|mm)(?![a
 
 def plain_words(text: str) -> str:
     """The text in ASCII, with each unit as one word. Capitals stay, since they may be all that parts two words."""
-    text = unicodedata.normalize("NFKD", unicodedata.normalize("NFC", text).translate(_SIGNS))
+    text = unicodedata.normalize("NFC", text).translate(_SIGNS).replace("Watts/", " Watts/")
+    text = unicodedata.normalize("NFKD", text)
     text = "".join(letter if letter.isascii() else "" if unicodedata.combining(letter) else " " for letter in text)
     for pattern, word in _PHRASES:
         text = pattern.sub(word, text)
     return _TENTHS.sub(lambda match: f" tenth{match[1].lower()}", text)
 
 
+@lru_cache(maxsize=256)
 def find_unit(quantity: str, text: str) -> Unit | None:
     """The unit of this quantity that the text spells, if it spells one."""
     for unit in units_of(quantity):

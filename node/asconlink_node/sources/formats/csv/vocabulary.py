@@ -28,7 +28,7 @@ _WORDS = {
     "direction": "direction dir richtung",
     "course": "course heading bearing track cog kurs",
     "rain": "rain rainfall precipitation precip prcp regen niederschlag niederschlags niederschlagshoehe",
-    "amount": "amount depth sum tot summe menge",
+    "amount": "amount sum tot summe menge",
     "total": "total accum accumulated cumulative counter gesamt",
     "lat": "lat latitude breite breitengrad",
     "lon": "lon lng long longitude laenge laengengrad",
@@ -43,19 +43,48 @@ _WORDS = {
     "sensor": "sensor",
     "filler": (
         "air luft ambient atmospheric mean avg average ave mittel mittlere mittelwert current aktuell value wert"
-        " reading measured smp wvc wvt of at the auf der bme bmp dht sht aht hts lps htu"
+        " reading measured smp wvc wvt of on at the auf der bme bmp dht sht aht hts lps htu"
     ),
+    "depth": "depth",
+    "dew": "dew dewpoint dewpt dewp dwpt tdew taupunkt",
+    "point": "point pt",
+    "max": "max maximum maximale hi high highest peak",
+    "min": "min minimum minimale lo low lowest",
+    "temperature max": "tmax",
+    "temperature min": "tmin",
+    "gust": "gust gusts boe boee boeen spitze",
+    "rate": "rate intensity",
+    "snow": "snow schnee",
+    "snow depth": "snwd",
+    "ground": "ground grnd",
+    "solar": "solar slr ghi swdr global shortwave sonnen",
+    "radiation": "radiation irradiance strahlung einstrahlung",
+    "light": "light illuminance illumination brightness helligkeit beleuchtungsstaerke",
+    "uv": "uv",
+    "uv index": "uvi",
+    "index": "index",
+    "soil": "soil boden erd",
+    "soil temperature": "tsoil",
+    "moisture": "moisture moist",
+    "soil moisture": "vwc",
+    "co2": "carbondioxide",
+    "pm1": "pmone",
+    "pm2_5": "pmtwofive",
+    "pm10": "pmten",
+    "battery": "battery batt bat batterie vbat vbatt akku",
+    "voltage": "voltage spannung",
+    "signal": "signal rssi strength",
     # A column with one of these words measures something else, or says something about a measurement.
     "other": (
-        "dew dewpoint dewpt point taupunkt wet chill windchill heat index hitze feels feel like apparent gefuehlt"
-        " gefuehlte potential virtual cpu gpu soc core chip board pcb internal panel battery batt akku logger device"
-        " case enclosure box system instrument rtc soil boden erd ground grass water wasser pool road skin globe snow"
-        " schnee leaf max maximum maximale min minimum minimale hi high highest lo low lowest peak gust gusts boe boee"
-        " boeen spitze std stdev stddev sd dev deviation range delta diff change trend tendency tendenz departure"
+        "wet chill windchill heat hitze feels feel like apparent gefuehlt"
+        " gefuehlte potential virtual cpu gpu soc core chip board pcb internal panel logger device"
+        " case enclosure box system instrument rtc grass water wasser pool road skin globe"
+        " leaf std stdev stddev sd dev deviation range delta diff change trend tendency tendenz departure"
         " anomaly normal record source flag flags quality qc uncert uncertainty error code status attributes type"
-        " unit units count samp samples time date zeit datum rate intensity probability prob chance cover duration"
+        " unit units count samp samples time date zeit datum probability prob chance cover duration"
         " dauer hours run vapor vapour dampf saturation deficit specific mixing altimeter density forecast set"
         " setpoint target offset weekly week woche monthly month monat yearly year jahr event storm vertical wm"
+        " tmx tmn energy dose baroa"
     ),
 }
 _MEANINGS = {word: meaning for meaning, words in _WORDS.items() for word in words.split()}
