@@ -168,3 +168,91 @@ def test_one_error_asks_for_every_open_unit(refusal):
 
 def test_no_unit_is_assumed_where_a_publisher_offers_several(refusal):
     assert "gives no unit for 'TAVG', 'PRCP'" in refusal("STATION,DATE,PRCP,TAVG\nUS1,2024-01-19,0.1,33\n")
+
+
+FURTHER = {
+    "davis": {"wind_gust_m_s": 6.26, "dew_point_c": 9.44, "rain_rate_mm_h": 12.7, "indoor_temperature_c": 23.89},
+    "ecowitt with groups": {"dew_point_c": 9, "indoor_temperature_c": 24, "indoor_humidity_pct": 40},
+    "weather underground table": {"wind_gust_m_s": 6.26, "dew_point_c": 9.44, "rain_rate_mm_h": 0},
+    "noaa lcd": {"dew_point_c": -6.67},
+    "noaa isd": {"dew_point_c": -5},
+    "noaa buoy": {"wind_gust_m_s": 7, "extra": {"WTMP": 14}, "units": {"WTMP": "degC"}},
+    "dwd": {"dew_point_c": 9, "extra": {"QN": 3, "TM5_10": 31}},
+    "meteostat": {"wind_gust_m_s": 8.33, "dew_point_c": 9},
+    "campbell toa5": {"battery_v": 12.5, "extra": {"RECORD": 0, "PTemp_C_Avg": 31}},
+    "weewx": {"indoor_temperature_c": 23.89, "indoor_humidity_pct": 40},
+}
+
+
+@pytest.mark.parametrize("name", FURTHER)
+def test_an_export_gives_its_further_values(read, name):
+    (reading,) = read(*EXPORTS[name][:2])
+    assert {key: reading.get(key) for key in FURTHER[name]} == FURTHER[name]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "expected"),
+    [
+        (
+            "# STN,YYYYMMDD,DDVEC,FXX,TN,TX,RH,SQ,Q\n260,20240619,200,120,-15,210,-1,-1,1800\n",
+            "",
+            {"wind_direction_deg": 200, "wind_gust_m_s": 12, "temperature_min_c": -1.5, "temperature_max_c": 21}
+            | {"extra": {"Q": 1800}, "units": {"Q": "J/cm²"}},
+        ),
+        ("# STN,YYYYMMDD,HH,DD,TD\n260,20240619,1,990,95\n", "", {"dew_point_c": 9.5}),
+        (
+            "STATIONS_ID;MESS_DATUM;FX;SHK_TAG;TXK;TNK;TGK;eor\n7;20240119;12.3;4;2.5;-3.0;-999;eor\n",
+            "",
+            {"wind_gust_m_s": 12.3, "snow_depth_mm": 40, "temperature_min_c": -3, "temperature_max_c": 2.5},
+        ),
+        (
+            "STATION,DATE,TEMP,DEWP,STP,WDSP,GUST,MAX,MIN,SNDP\n1,2024-06-19,50,41,999.9,999.9,20,59,9999.9,999.9\n",
+            "",
+            {"temperature_c": 10, "dew_point_c": 5, "wind_gust_m_s": 10.29, "temperature_max_c": 15},
+        ),
+        (
+            "station,valid,tmpf,dwpf,sped,gust,p01i\nXYZ,2024-06-19 12:00,50,41,10,M,0.02\n",
+            "",
+            {"temperature_c": 10, "dew_point_c": 5, "wind_speed_m_s": 4.47}
+            | {"extra": {"p01i": 0.02}, "units": {"p01i": "in"}},
+        ),
+        (
+            "YEAR,DOY,T2M_MAX,T2MDEW,PRECTOTCORR\n2024,171,25,9,1.2\n",
+            "",
+            {"temperature_max_c": 25, "dew_point_c": 9, "rain_mm": 1.2},
+        ),
+        (
+            "STATION,DATE,AWND,TMAX,TMIN\nUS1,2024-06-19,10,50,32\n",
+            "temperature_unit=F,wind_speed_unit=mph",
+            {"wind_speed_m_s": 4.47, "temperature_min_c": 0, "temperature_max_c": 10},
+        ),
+        (
+            "Climate ID,Date/Time,Snow on Grnd (cm),Spd of Max Gust (km/h)\n1,2024-01-19,5,36\n",
+            "",
+            {"snow_depth_mm": 50, "wind_gust_m_s": 10},
+        ),
+        (
+            "dt,temp,dew_point,feels_like,pressure,grnd_level,rain_1h\n1718798400,293.15,283.15,,1015,970,0.4\n",
+            "",
+            {"temperature_c": 20, "dew_point_c": 10, "sea_level_pressure_hpa": 1015, "pressure_hpa": 970}
+            | {"rain_mm": 0.4},
+        ),
+        (
+            "dateTime,usUnits,barometer,outTemp,windGust,rain,rainRate,radiation,UV\n1718798400,16,,20,36,0.02,1,300,2\n",
+            "extra=none",
+            {"temperature_c": 20, "wind_gust_m_s": 10, "rain_mm": 0.2, "rain_rate_mm_h": 10}
+            | {"solar_radiation_w_m2": 300, "uv_index": 2},
+        ),
+        (
+            "time,lat,lon,elevation,bearing,speed,provider,battery,timestamp_ms\n"
+            "2024-06-19T12:00:00Z,1,2,,,,gps,80,1718798400000\n",
+            "",
+            {"lat": 1, "lon": 2, "battery_pct": 80},
+        ),
+    ],
+)
+def test_a_publisher_s_usual_columns_and_marks(read, caplog, content, options, expected):
+    (reading,) = read(content, options)
+    assert reading["time"].startswith("2024-")
+    assert {key: value for key, value in reading.items() if key not in ("kind", "time")} == expected
+    assert "WARNING" not in caplog.text

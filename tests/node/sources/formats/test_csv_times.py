@@ -124,3 +124,42 @@ def test_the_hour_that_never_was_is_skipped(read, caplog):
     content = table("time", "2024-03-31 01:30", "2024-03-31 02:30")
     assert times(read(content, "timezone=Europe/Berlin")) == ["2024-03-31T00:30:00Z"]
     assert "does not exist in Europe/Berlin" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell", "other"),
+    [
+        ("serverTime;deviceTime;fixTime", "2024-06-20 01:00;2024-06-19 14:31;2024-06-19 14:30", "'deviceTime'"),
+        ("created_at;measured_at", "2024-06-20 01:00;1718807400", "'created_at'"),
+        ("upload_time_utc;Date;Time", "2024-06-20 01:00;2024-06-19;14:30", "'upload_time_utc'"),
+        ("created_at;install_date", "2024-06-19 14:30;2020-01-01", "'install_date'"),
+        ("time;gps_time", "2024-06-19 14:30;2024-06-19 14:29", "'gps_time'"),
+    ],
+)
+def test_of_several_times_that_of_the_measurement_is_taken(read, caplog, heading, cell, other):
+    assert times(read(table(heading, cell))) == ["2024-06-19T14:30:00Z"]
+    assert other in caplog.text.partition("another time")[2]
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell", "options"),
+    [
+        ("TAG;DATE;TIME", "T;240619;143000", "date_order=ymd"),
+        ("date;utc", "190624;143000.00", "date_order=dmy"),
+        ("Date (DDMMYY);Time", "190624;14:30", ""),
+        ("date;time", "19062024;1430", ""),
+        ("date;time", "61924;1430", "date_order=mdy"),
+        ("timestamp", "240619143000", "date_order=ymd"),
+        ("yymmddhhmm", "2406191430", ""),
+        ("a;b", "240619;1430", "time=a+b,date_order=ymd"),
+        ("Year;DOY;hhmm", "2024;171;1430", ""),
+        ("UTCDateTime", "2024/06/19T14:30:00z", ""),
+        ("Lcl Date;Lcl Time;UTCOfst", "2024-06-19;10:30:00;-04:00", ""),
+    ],
+)
+def test_compact_and_other_dates_of_loggers(read, heading, cell, options):
+    assert times(read(table(heading, cell), options)) == ["2024-06-19T14:30:00Z"]
+
+
+def test_a_compact_date_s_order_is_not_guessed(refusal):
+    assert "2019-06-24 (ymd)" in refusal(table("date;time", "190624;143000"))

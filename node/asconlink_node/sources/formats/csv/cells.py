@@ -30,7 +30,7 @@ _MARKS_IN_UNIT: dict[str, set[float]] = {
     "km/h": {255},
     "degrees": {999},
 }
-_IN_THOUSANDS = ("pressure", "length", "depth", "irradiance", "illuminance", "gas", "dust", "voltage")
+_IN_THOUSANDS = ("pressure", "length", "depth", "irradiance", "illuminance", "gas", "dust")
 
 
 @dataclass
@@ -52,7 +52,8 @@ class Column:
 
     def __post_init__(self) -> None:
         self.quantity = TARGETS[self.field].quantity
-        self.reaches_thousands = self.quantity in _IN_THOUSANDS or self.field == "rain_total_mm"
+        is_millivolts = self.unit is not None and self.unit.name == "mV"
+        self.reaches_thousands = self.quantity in _IN_THOUSANDS or self.field == "rain_total_mm" or is_millivolts
         self._marks = _MARKS_OF.get(self.quantity, _MARKS)
 
     def value(self, cells: list[str]) -> float | None:

@@ -100,7 +100,7 @@ def _best(table: Table, rivals: list[Claim], notes: list[str]) -> Column | None:
     labels = [table.layout.label(claim.index_) for claim in rivals]
     if best.trust == Trust.DOUBTFUL or (best.trust == Trust.NUMBERED and len(rivals) > 1):
         choices = " or ".join(f"{option}={claim.index_ + 1} for {table.layout.label(claim.index_)}" for claim in rivals)
-        if best.field not in ESSENTIAL:
+        if best.field not in ESSENTIAL or all(claim.is_optional for claim in rivals):
             notes.append(f"no {best.field}, unless you add {choices}")
             return None
         what = "the air's temperature" if best.field == "temperature_c" else best.field

@@ -21,13 +21,13 @@ def with_marks(text: str) -> str:
     return f"{first:0>2}-{middle}-{last}" + (f" {hour}:{minute}:{second or '00'}{zone}" if hour else "")
 
 
-def are_compact(texts: list[str], name: str, *, is_asked_for: bool = False) -> bool:
-    """Five digits are a spreadsheet's day, and ten a Unix time, unless the heading or other cells say otherwise."""
+def are_compact(texts: list[str], name: str, *, has_order: bool, is_asked_for: bool = False) -> bool:
+    """Five digits are a spreadsheet's day, and ten a Unix time, unless something says otherwise."""
     is_spelt_out = bool(re.search("yymmdd|ddmmyy|mmddyy", name))
     if not (is_asked_for or _HEADING.search(name) or _STAMP_HEADING.search(name)):
         return False
     lengths = {len(text) if text.isdecimal() else 0 for text in texts}
-    if not is_spelt_out and (lengths <= {5} or lengths & {9, 10, 11, 13}):
+    if not is_spelt_out and ((lengths <= {5} and not has_order) or lengths & {9, 10, 11, 13}):
         return False
     marked = [text for text in texts if (new := with_marks(text)) != text and parse_stamp(new)]
     if not (is_asked_for or _HEADING.search(name)):  # under "time", six digits are a time of day

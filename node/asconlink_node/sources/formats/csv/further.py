@@ -56,11 +56,8 @@ def further_claims(index: int, heading: str) -> list[Claim]:
     if "in" in units and meanings & {"temperature", "humidity", "dew"}:
         meanings.add("indoor")
         units.remove("in")
-    if "solar" in meanings:  # Campbell's SlrW, and "Solar Rad"
-        units, strange = (
-            [word for word in units if word != "rad"],
-            [word for word in strange if word not in ("w", "kw")],
-        )
+    if "solar" in meanings and "rad" in units:  # radiation, not radians
+        units.remove("rad")
     claims = []
     for field, needed, allowed, trust in _RULES:
         if not needed <= meanings <= needed | allowed:

@@ -154,7 +154,10 @@ def _claim(heading: str) -> Claim | None:
             found = {find_unit(_quantity(field), word) for word in units if not _is_bare_degree(field, word)}
             # A unit of something else rules the column out. So does "in", where it cannot mean inches.
             if None not in found and len(found) <= 1:
-                return Claim(0, field, next(iter(found), None), _trust(field, meanings, strange))
+                trust = _trust(field, meanings, strange)
+                # H2S or P_load is too far from a humidity or a pressure to stop a table.
+                is_remote = trust == Trust.DOUBTFUL and words[0] in LETTERS and len(words) > 1 and not found
+                return Claim(0, field, next(iter(found), None), trust, is_optional=is_remote)
     return None
 
 

@@ -19,9 +19,10 @@ ORDERS = ("lat_lon", "lon_lat")
 
 _HALF = r"(?:[NSEW] ?)?[-+]?\d+(?:\.\d+)?(?:°(?: ?[\d.]+['\u2032])?(?: ?[\d.]+[\"\u2033])?)?(?: ?[NSEW](?![\d]))?"
 _PAIR = re.compile(
-    rf"(?:geo:|(?P<wkt>(?:SRID=4326;)?POINT ?Z? ?))?[(\[]? ?(?P<first>{_HALF}|-?\d+,\d+)(?: ?[,;/|] ?| +)"
-    rf"(?P<second>{_HALF}|-?\d+,\d+)(?:[,; ] ?-?[\d.]+)? ?[)\]]?"
+    rf"(?:geo:|(?:SRID=4326;)?POINT ?Z? ?)?[(\[]? ?(?P<first>{_HALF})(?: ?[,;/|] ?| +)"
+    rf"(?P<second>{_HALF})(?:[,; ] ?-?[\d.]+)? ?[)\]]?"
 )
+_WITH_COMMAS = re.compile(r"(?P<first>-?\d+,\d+)(?:[,;/|] ?| +)(?P<second>-?\d+,\d+)")
 _LAT_FIRST, _LON_FIRST = re.compile(r"lat.*(?:lon|lng)"), re.compile(r"(?:lon|lng).*lat")
 _PAIR_HEADING = re.compile(r"(?:gps|gnss|geo)?(?:gps|gnss|pos|position|coords?|coordinates?|koordinaten)(?:deg|dd)?")
 _PLACE_HEADING = re.compile(r"(?:gps|geo)?(?:location|loc|point|geom|geometry|wkt|standort)")
@@ -57,12 +58,14 @@ def _holds_pairs(table: Table, index: int) -> bool:
     if not (is_clear or _PLACE_HEADING.fullmatch(name)):
         return False
     texts = list(islice(table.column(index), 20)) if is_clear else table.sample(index)
-    pairs = [text for text in texts if _PAIR.fullmatch(text) and len(re.findall(r"\d[.,]\d|°", text)) >= 2]
-    return bool(pairs) or (is_clear and not texts and not table.is_whole)
+    pairs = (text for text in texts if _WITH_COMMAS.fullmatch(text) or _PAIR.fullmatch(text))
+    return any(len(re.findall(r"\d[.,]\d|°", text)) >= 2 for text in pairs) or (
+        is_clear and not texts and not table.is_whole
+    )
 
 
 def _half(field: str, lon_first: bool, text: str) -> str:
-    if not (match := _PAIR.fullmatch(text)):
+    if not (match := _WITH_COMMAS.fullmatch(text) or _PAIR.fullmatch(text)):
         return text if is_blank(text) else "no pair"
     halves = match.group("first", "second")
     if any(letter in halves[0] for letter in "NSEW"):

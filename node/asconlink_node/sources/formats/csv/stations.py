@@ -22,8 +22,8 @@ from asconlink_node.sources.formats.report import Report
 _SENSOR_NAMES = ("sensor", "sensorid", "sensorname", "device", "deviceid", "room", "raum")
 _PLACE_NAMES = ("location", "place", "position", "ort", "standort")
 _STATION = re.compile(
-    r"(?:stations?|stn|site|entity|node|logger|tracker|vehicle|probe|buoy)(?:id|name|code|no|nr|number)?"
-    r"|(?:climate|wmo|location|dev|unit)id|(?:device|sensor)(?:name|serial|sn|mac|index)|deveui|imei|icao|mmsi"
+    r"(?:stations?|stn|site|entity|node|tracker|vehicle|buoy)(?:id|name|code|no|nr|number)?"
+    r"|(?:climate|wmo|location|dev|unit|logger|probe)id|(?:device|sensor)(?:name|serial|sn|mac|index)|deveui|imei|icao|mmsi"
 )
 # These may as well number the rows, or name the places along a track.
 _MAYBE_STATION = re.compile(
@@ -81,8 +81,10 @@ def find_stations(
         return stations
     names = {index: squashed(name) for index, name in enumerate(table.layout.names)}
     names = {index: name for index, name in names.items() if index not in taken and index not in stations.indexes}
-    sure = [index for index, name in names.items() if _STATION.fullmatch(name)]
-    maybe = [index for index, name in names.items() if _MAYBE_STATION.fullmatch(name)]
+    sure, maybe = (
+        [index for index, name in names.items() if words.fullmatch(name) and not _holds_fractions(table, index)]
+        for words in (_STATION, _MAYBE_STATION)
+    )
     radio = [index for part in _RADIO for index in maybe if names[index] == part] if is_radio else []
     rows = table.first_rows
     steady = [index for index in sure + maybe if len({cells[index] for cells in rows} - {""}) == 1]
@@ -100,6 +102,11 @@ def find_stations(
     if watched := [index for index in sure + radio[1:2] if index in steady and not stations.is_guessed]:
         stations.watched, stations.only = watched[0], next(cells[watched[0]] for cells in rows if cells[watched[0]])
     return stations
+
+
+def _holds_fractions(table: Table, index: int) -> bool:
+    """Then it is a measurement. A spreadsheet may have written a station's number as 7.0."""
+    return any(re.fullmatch(r"-?\d+[.,]0*[1-9]\d*", text) for text in table.sample(index))
 
 
 def _has_indoor_rows(table: Table, index: int) -> bool:

@@ -172,13 +172,17 @@ def choose_time(table: Table, ignored: Collection[int] = ()) -> TimeColumns:
     ]
     samples = samples or [[] for _ in range(table.layout.width)]
     names = [squashed(name) for name in table.layout.names] + [""] * table.layout.width
-    asked = table.options.get("time")
-    compact = [index for index, texts in enumerate(samples) if are_compact(texts, names[index])]
+    asked, has_order = table.options.get("time"), "date_order" in table.options
+    compact = [index for index, texts in enumerate(samples) if are_compact(texts, names[index], has_order=has_order)]
     if asked and asked != NO_COLUMN:
         indexes = [
             table.find("time", name) for name in ([asked] if asked in table.layout.headings else asked.split("+"))
         ]
-        compact = indexes[:1] if are_compact(samples[indexes[0]], names[indexes[0]], is_asked_for=True) else []
+        compact = (
+            indexes[:1]
+            if are_compact(samples[indexes[0]], names[indexes[0]], has_order=has_order, is_asked_for=True)
+            else []
+        )
     for index in compact:
         samples[index] = list(map(with_marks, samples[index]))
     if asked:

@@ -57,7 +57,7 @@ _WORDS = {
     "snow": "snow schnee",
     "snow depth": "snwd",
     "ground": "ground grnd",
-    "solar": "solar slr ghi swdr global shortwave sonnen",
+    "solar": "solar slr slrw slrkw ghi swdr global shortwave sonnen",
     "radiation": "radiation irradiance strahlung einstrahlung",
     "light": "light illuminance illumination brightness helligkeit beleuchtungsstaerke",
     "uv": "uv",
@@ -84,7 +84,7 @@ _WORDS = {
         " unit units count samp samples time date zeit datum probability prob chance cover duration"
         " dauer hours run vapor vapour dampf saturation deficit specific mixing altimeter density forecast set"
         " setpoint target offset weekly week woche monthly month monat yearly year jahr event storm vertical wm"
-        " tmx tmn energy dose baroa"
+        " tmx tmn energy dose baroa ph"
     ),
 }
 _MEANINGS = {word: meaning for meaning, words in _WORDS.items() for word in words.split()}
