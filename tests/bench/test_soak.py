@@ -4,10 +4,12 @@ import pty
 import signal
 import time
 from contextlib import closing
+from unittest.mock import Mock
 
 import psutil
 import pytest
 
+from asconlink_bench.experiments.soak.meter import Meter
 from asconlink_bench.experiments.soak.verdict import conclude
 from asconlink_bench.experiments.soak.wording import describe
 from asconlink_bench.results import record_file, runs
@@ -169,3 +171,13 @@ def test_a_stall_without_end_and_a_killed_node_show(tmp_path):
     assert [(stall["at_s"], round(stall["seconds"])) for stall in node["longest_stalls"]] == [(3000, 60), (100.1, 10)]
     assert "8 of 1,009 readings lost" in describe(record)
     assert "Up to 11 more" in describe(record)
+
+
+@pytest.mark.parametrize(("program", "bits"), [("echo throttled=0x50006", [0x50006]), ("echo VCHI failed; exit 1", [])])
+def test_throttling_is_recorded_only_when_the_firmware_tells_it(tmp_path, monkeypatch, program, bits):
+    (vcgencmd := tmp_path / "vcgencmd").write_text(f"#!/bin/sh\n{program}\n")
+    vcgencmd.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    rows = []
+    Meter(Mock(elapsed=1.0, add=rows.extend)).sample({})
+    assert [row.throttled for row in rows if isinstance(row, Board) and row.throttled is not None] == bits

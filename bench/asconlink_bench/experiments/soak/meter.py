@@ -1,6 +1,7 @@
 """Samples what processes use, and how the board under them is doing."""
 
 import os
+import subprocess
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 
@@ -25,11 +26,19 @@ class Meter:
         """`pids` are by role and name."""
         elapsed = round(self._journal.elapsed, 3)
         self._journal.add(_usage(elapsed, {**pids, ("meter", "meter"): os.getpid()}))
-        vitals = self._machine.vitals()
-        temperature, throttled = vitals["temperature_mc"], vitals["throttled"]
+        temperature, throttled = self._machine.vitals()["temperature_mc"], _throttled()
         if temperature is not None or throttled is not None:
             self._journal.add([Board(elapsed, None if temperature is None else temperature / 1000, throttled)])
         self._journal.sync()
+
+
+def _throttled() -> int | None:
+    """All of the firmware's bits. A node's status has only the one for undervoltage."""
+    try:
+        answer = subprocess.run(["vcgencmd", "get_throttled"], capture_output=True, text=True, timeout=2, check=True)
+        return int(answer.stdout.removeprefix("throttled="), 16)
+    except (OSError, ValueError, subprocess.SubprocessError):
+        return None
 
 
 def _usage(elapsed: float, pids: Mapping[tuple[str, str], int]) -> Iterator[Usage]:

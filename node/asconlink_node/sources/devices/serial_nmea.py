@@ -10,11 +10,13 @@ from collections.abc import Iterator
 from functools import reduce
 from itertools import cycle
 from operator import xor
+from pathlib import Path
 
 import serial
 
 from asconlink_common.errors import BadInput, Failure
 from asconlink_common.settings import parse_count
+from asconlink_node.sources.devices.pi_setup import access_failure, serial_failure
 from asconlink_node.sources.devices.receiver import SILENCE_SECONDS, Receiver
 from asconlink_node.sources.formats.fixes import Fixes
 from asconlink_node.sources.formats.origin import split_lines
@@ -29,7 +31,6 @@ _LONGEST_SENTENCE = 120
 _GATHER_SECONDS = 0.05
 _HINTS = {
     errno.ENOENT: "check that it is plugged in",
-    errno.EACCES: "join the group dialout",
     errno.EAGAIN: "another program has it; if that is gpsd, use the source gpsd",
     errno.EBUSY: "another program has it; if that is gpsd, use the source gpsd",
 }
@@ -52,7 +53,10 @@ class SerialNmea(Receiver):
                 for fix in Fixes(split_lines(self._chunks(port, stop)), self._report, eager=True):
                     yield self.sample(fix.values, fix.time)
         except (OSError, ValueError, termios.error) as error:
-            number = getattr(error, "errno", None)
+            if (number := getattr(error, "errno", None)) == errno.EACCES:
+                raise access_failure(Path(self._port), "dialout") from None
+            if number == errno.ENOENT and (missing := serial_failure(Path(self._port))):
+                raise missing from None
             cause = os.strerror(number) if number else "it was unplugged, or is no serial port"
             raise Failure(f"cannot read {self._port}: {cause}", _HINTS.get(number or 0)) from None
 
@@ -70,7 +74,7 @@ class SerialNmea(Receiver):
                 last_sentence, changes = now, 0
                 self.heard()
             elif now - last_byte > SILENCE_SECONDS:
-                raise Failure(f"{self._port} sends nothing", "check the wiring, and that the serial console is off")
+                raise serial_failure(Path(self._port)) or Failure(f"{self._port} sends nothing", "check the wiring")
             elif chunk and now - last_sentence > _SECONDS_PER_BAUD:
                 if (changes := changes + 1) > len(self._bauds):
                     raise Failure(f"{self._port} sends no NMEA", "check the wiring and baud=, or use gpsd")
