@@ -167,6 +167,14 @@ def test_clones_both_deliver_and_raise_an_alarm_that_holds_a_rotation_for_an_hou
     assert not key(world).next_secret
 
 
+def test_an_alarm_outlasts_a_restart_of_a_gateway_whose_clock_is_behind(world, node):
+    world.gateway.wall_clock_error = -86_400_000
+    clone_of(world, node)
+    world.run(30)
+    world.gateway.restart()
+    assert world.gateway.health().is_cloned(world.gateway.utc())
+
+
 def test_a_new_bundle_ends_the_alarm(world, node):
     clone_of(world, node)
     world.run(30)

@@ -212,8 +212,10 @@ class Invariants:
     # The store
 
     def note_arrivals(self):
-        for row_id, reading in self.world.gateway.store.reader.arrivals(self._last_place):
-            self._last_place, self.stored_at[number_of(reading)] = row_id, self.world.utc()
+        """From the file, since a gateway may lose power right after its commit."""
+        query = "SELECT place, coalesce(json_extract(data, '$.n'), round(altitude_m)) FROM readings WHERE place > ?"
+        for row_id, number in self._store.execute(query, [self._last_place]).fetchall():
+            self._last_place, self.stored_at[int(number)] = row_id, self.world.utc()
 
     def check_store(self, restored):
         readings = self.world.readings()

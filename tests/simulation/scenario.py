@@ -149,8 +149,7 @@ class Scenario:
                 self.lose_power(process)
             self.fuses[process], self.disk.fuse = self.disk.fuse, None
         self.note_promises()
-        if self.world.gateway.running:
-            self.invariants.note_arrivals()
+        self.invariants.note_arrivals()
         if (
             self.world.gateway.running
             and self.world.gateway.keystore.backend.file.connection.total_changes != self.promotions

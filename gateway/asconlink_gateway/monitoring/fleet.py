@@ -55,10 +55,11 @@ class Fleet:
                 self._changed.add(key.name)
             health = self.nodes[key.name]
             if health.enrolment != (enrolment := Enrolment.of(key)):
+                # Not by comparing the alarm's time with the secret's, since the clock may have been wrong for either.
+                if health.enrolment and health.enrolment.since != enrolment.since:  # that secret is gone
+                    health.cloned_at = None
+                    self._clone_watches.pop(key.name, None)
                 health.enrolment = enrolment
-                self._changed.add(key.name)
-            if health.cloned_at is not None and health.cloned_at < key.since:  # that secret is gone
-                health.cloned_at, self._clone_watches[key.name] = None, CloneWatch()
                 self._changed.add(key.name)
 
     def reports(self, statuses: Iterable[tuple[Link, Status, bytes]], utc: int) -> list[Report]:
