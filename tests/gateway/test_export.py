@@ -135,7 +135,7 @@ def test_csv_has_new_columns_after_the_first_ones_and_one_for_each_extra(farm):
     assert table("--kind=status", "--kind=weather")[0] == [*FIRST_HEADINGS, *statuses, *later]
 
 
-@pytest.mark.parametrize("form", ["jsonl"])
+@pytest.mark.parametrize("form", ["jsonl", "csv"])
 def test_extras_read_back_with_their_digits_and_units(farm, tmp_path, form):
     def values(text):
         rows = [json.loads(line, parse_float=str) for line in text.splitlines()]
