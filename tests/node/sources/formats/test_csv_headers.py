@@ -49,6 +49,11 @@ def test_a_blank_in_a_fixed_width_row_shifts_nothing(read, name):
     assert gappy == {key: value for key, value in whole.items() if key != "temperature_max_c"}
 
 
+def test_rows_that_are_not_lined_up_are_read_in_order(read):
+    content = "time  volts  id  temp\n2024-06-19 12:00  21.8  1  8\n2024-06-19 12:01  2  2  14.9\n"
+    assert [reading["temperature_c"] for reading in read(content)] == [8, 14.9]
+
+
 def test_two_words_over_one_column(read):
     content = (
         "                  Temp   Solar Hi Solar   In Air\n"
@@ -87,7 +92,7 @@ def test_a_row_of_units_above_or_below(read, header):
 @pytest.mark.parametrize(
     ("heading", "field"),
     [
-        *((heading, "temperature_c") for heading in ("AirTC_Avg(1)", "CH1_Temp", "H21 Temp.", "Temp #12")),
+        *((heading, "temperature_c") for heading in ("AirTC_Avg(1)", "AIRTC_AVG", "CH1_Temp", "H21 Temp.", "Temp #12")),
         ("Ch: 1 - Temperature (°C)", "temperature_c"),
         ("HMP155_RH", "humidity_pct"),
         ("RH_1_1_1", "humidity_pct"),
@@ -96,6 +101,7 @@ def test_a_row_of_units_above_or_below(read, header):
         ("WindDir_D1_WVT", "wind_direction_deg"),
         ("Prevailing Wind Direction", "wind_direction_deg"),
         ("Rain_mm_Tot(1)", "rain_mm"),
+        ("Rain_mm_Tot\uff081\uff09", "rain_mm"),
         ("rain_acc", "rain_total_mm"),
     ],
 )

@@ -28,6 +28,8 @@ def find_spans(header: Sequence[str], rows: Sequence[str]) -> list[Span]:
     spans = rules[-1] if rules else _merged([span for text in rows for span in _words(text)])
     if not rules and len(spans) < sorted(len(text.split()) for text in rows)[len(rows) // 2] - 1:
         return []
+    if not rules and any(_shares_a_column(_phrases(_words(text)), spans) for text in rows):
+        return []
     lined_up = [words for words in map(_words, above) if _lines_up(words, spans)]
     if not lined_up:
         return []
@@ -41,19 +43,28 @@ def find_spans(header: Sequence[str], rows: Sequence[str]) -> list[Span]:
         # A date and its time, or a number and its unit, under one heading.
         is_pair = span[0] - joined[-1][1] == 1 and not (column in headed and (column - 1 in headed))
         joined[-1:] = [(joined[-1][0], span[1])] if is_pair else [joined[-1], span]
-    return [] if _is_by_chance(above, rows[0], joined) else joined
+    return [] if _is_by_chance(above, max(rows, key=lambda text: len(text.split())), joined) else joined
+
+
+def _shares_a_column(phrases: list[Span], spans: list[Span]) -> bool:
+    """Two values of one row stand in one column only if the rows are not lined up."""
+    return any(start < one[1] and other[0] < end for one, other in pairwise(phrases) for start, end in spans)
 
 
 def _is_by_chance(header: list[str], row: str, spans: list[Span]) -> bool:
     """Where a header has one name for each value, and their places say otherwise, the order is what counts."""
-    counts = {len(row.split()), len(_phrases(_words(row)))}
+    values = _ways_to_split(row)
     agreements = []
     for text in header:
-        ways = [[text[start:end] for start, end in parts] for parts in (_words(text), _phrases(_words(text)))]
-        if any(len(names) in counts for names in ways):
-            agreements.append(header_cells(text, spans) in ways)
+        if any(len(names) == len(cells) for names in _ways_to_split(text) for cells in values):
+            agreements.append(header_cells(text, spans) in _ways_to_split(text) and row_cells(row, spans) in values)
     has_gaps = any((cells := header_cells(text, spans)) and not cells[0] for text in header)
     return bool(agreements) and not any(agreements) and not has_gaps
+
+
+def _ways_to_split(text: str) -> list[list[str]]:
+    """At every space, or only at two or more."""
+    return [[text[start:end] for start, end in parts] for parts in (_words(text), _phrases(_words(text)))]
 
 
 def header_cells(text: str, spans: Sequence[Span]) -> list[str] | None:

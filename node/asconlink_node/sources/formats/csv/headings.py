@@ -5,6 +5,7 @@ unit, and how far the claim can be trusted.
 """
 
 import re
+import unicodedata
 from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
@@ -110,6 +111,7 @@ def claim_of(index: int, heading: str) -> Claim | None:
 
 
 def undecorated(heading: str) -> str:
+    heading = unicodedata.normalize("NFKC", heading.replace("º", "°"))
     return _DECORATION.sub(" ", _SERIAL_NUMBER.sub(" ", _HOBO_SENSOR.sub("", heading)))
 
 

@@ -22,9 +22,12 @@ from asconlink_node.sources.formats.csv.vocabulary import is_known, meaning_of, 
 from asconlink_node.sources.formats.origin import Line
 
 _SEPARATORS = (",", ";", "\t", "|")
-_TIME_HEADING = re.compile(r"(?:utc|local)?(?:date|(?:date)?time|timestamp|ts|zeit|datum|epoch)(?:utc|local)?")
+_TIME_HEADING = re.compile(
+    r"(?:utc|local|unix|iso)?(?:date|(?:date)?time|timestamp|ts|zeit|zeitstempel|datum|epoch)(?:utc|local|m?s)?"
+    r"|(?:created|recorded|measured|observed)(?:at)?|lastchanged"
+)
 # Under its units, a Campbell logger says how it summed each column up.
-_PROCESSING = {"", "Smp", "Avg", "Min", "Max", "Tot", "Std", "TMx", "TMn", "WVc", "SMM", "Med", "ETsz", "Rso", "Hst"}
+_PROCESSING = {"Smp", "Avg", "Min", "Max", "Tot", "Std", "TMx", "TMn", "WVc", "SMM", "Med", "ETsz", "Rso", "Hst"}
 
 
 @dataclass(frozen=True)
@@ -181,7 +184,7 @@ def _layout_of(
         row = rows[index]
         filled = sum(map(bool, row))
         is_wide = 3 * filled >= min(width, 6) and (filled > 1 or width == 1 or len(row) == width == 2)
-        has_names = not (is_unit_row(row) and _has_names_beside(rows, index)) and not _PROCESSING.issuperset(row)
+        has_names = not (is_unit_row(row) and _has_names_beside(rows, index)) and not _tells_processing(row)
         return is_wide, has_names, _recognised(row, named), not block[index].is_comment, _heads_extras(row), filled
 
     main = max(reversed(range(len(rows))), key=rank, default=None)
@@ -200,7 +203,7 @@ def _layout_of(
         row, is_same_sort = rows[index], block[index].is_comment <= block[main].is_comment
         if is_unit_row(row) and (is_same_sort or len(row) == len(names)):
             units.append(row)
-        elif is_same_sort and units and _PROCESSING.issuperset(row):
+        elif is_same_sort and units and _tells_processing(row):
             notes.append(row)
         elif is_same_sort and (_count_units(row) or _continues_header(row, names)):
             (words if placed[index] or not _count_units(row) or _recognised(row, ()) else units).append(row)
@@ -237,6 +240,10 @@ def _has_names_beside(rows: list[list[str]], index: int) -> bool:
     """Otherwise the units are all the header that there is, or are names such as T, H and V."""
     beside = rows[max(index - 1, 0) : index] + rows[index + 1 : index + 2]
     return any(abs(len(row) - len(rows[index])) <= 1 and all(row[1:-1]) and is_header(row) for row in beside)
+
+
+def _tells_processing(row: list[str]) -> bool:
+    return not row[0] and 2 * sum(cell in _PROCESSING for cell in row) > sum(map(bool, row))
 
 
 def _gives_units_from_above(row: list[str], names: list[str]) -> bool:

@@ -31,7 +31,7 @@ _MAYBE_STATION = re.compile(
     r"|sn|host(?:name)?|tid|topic|callsign"
 )
 _RADIO = ("model", "id", "channel")
-_LINES_PROBED, _STRIDE = 50_000, 100
+_LINES_PROBED, _STRIDE = 20_000, 100
 
 
 @dataclass
@@ -140,4 +140,4 @@ def _takes_turns(table: Table, index: int, time_of: Callable[[list[str]], str], 
         return False
     shares_times = times != {""} and 2 * len({(time_of(cells), cells[index]) for cells in rows}) >= 3 * len(times)
     turns = sum(1 for _ in groupby(cells[index] for cells in rows))
-    return shares_times or (turns > len(values) and (not moves or 2 * turns > len(rows)))
+    return shares_times or (turns >= 2 * len(values) and (not moves or 2 * turns > len(rows)))

@@ -42,6 +42,7 @@ def is_unit_row(cells: list[str]) -> bool:
 
 
 def unit_in_heading(heading: str) -> str | None:
+    heading = heading.replace("\uff08", "(").replace("\uff09", ")")
     found = [text for match in _IN_HEADING.finditer(heading) for text in match.groups() if text]
     found += _AT_THE_END.findall(heading) + _IN_FRONT.findall(heading)
     return next((text.strip() for text in found if is_unit(text.strip())), None)

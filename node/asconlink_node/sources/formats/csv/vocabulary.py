@@ -97,6 +97,8 @@ _NOISE = re.compile(
     r"|(?<![a-z])(?:bm[ep]|dht|sht|aht|hts|lps|htu|am|si|mcp|ds)\d{2,}(?:b20|[hd])?",
     re.IGNORECASE,
 )
+# Campbell's AirTC and SoilT, where no capitals part them.
+_LETTER_BEHIND = re.compile(r"(air|soil)(t[cf]?)(?![a-z])", re.IGNORECASE)
 # "Temperatur in °C" is not measured indoors, though temp_in_c may be.
 _IN_UNIT = re.compile(rf"(?<=[ (\[])in +(?=(?:{'|'.join(UNIT_WORDS)})(?![a-z]))", re.IGNORECASE)
 
@@ -104,7 +106,7 @@ _IN_UNIT = re.compile(rf"(?<=[ (\[])in +(?=(?:{'|'.join(UNIT_WORDS)})(?![a-z]))"
 @lru_cache(maxsize=1024)
 def words_of(heading: str) -> tuple[str, ...]:
     """The heading's words in lower case. Run-together ones are parted where all the parts are known."""
-    text = plain_words(_NOISE.sub(" ", heading[:_MOST_CHARACTERS]))
+    text = plain_words(_LETTER_BEHIND.sub(r"\1 \2", _NOISE.sub(" ", heading[:_MOST_CHARACTERS])))
     text = _IN_UNIT.sub(lambda match: match[0] if match[0][0] == "I" else "", text)
     words: list[str] = []
     for run in re.findall(r"[A-Za-z]+|\d+", text):
