@@ -116,6 +116,7 @@ def test_an_impossible_value_is_absent_and_named(read, caplog):
         ("gps_lat;gps_lng", "33,5 S;99,9 W"),
         ("Breite;Länge", "33°30'00\"S;99°54'W"),
         ("lat;N/S;lon;E/W", "33.5;S;99.9;W"),
+        ("lat;N/S;lon;E/W", "3.35E+01;S;9.99E+01;W"),
     ],
 )
 def test_positions(read, heading, cell):

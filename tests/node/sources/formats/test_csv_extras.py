@@ -1,8 +1,11 @@
 """No column vanishes: a number that is no known quantity is an extra, and any other column is named."""
 
+import io
+
 import pytest
 
 from asconlink_common.quantities import FIRST_FIELDS, LATER_FIELDS
+from asconlink_gateway.export.table import reading_columns, write_csv
 
 
 def table(heading, *rows):
@@ -178,3 +181,14 @@ def test_an_export_s_damaged_extras_skip_their_row(read, caplog, cells):
     good = {"kind": "weather", "temperature_c": "1"}
     assert len(read(export(good, good | cells))) == 1
     assert "skipped 1 line (line 3)" in caplog.text
+
+
+def test_what_the_gateway_writes_is_what_was_read(read):
+    """So many extras do not all get a column of their own."""
+    headings = ["=A1", "Gust (m/s)", "Dew point", "sensor temp 2", *(f"c{i} (mV)" for i in range(490))]
+    readings = read(table(";".join(headings), ";".join(["-1.50", "7", "9", "3", *["0.310"] * 490])))
+    rows = [{"node": "pi", "source": "csv", **reading} for reading in readings]
+    write_csv(rows, reading_columns(list(readings[0]["extra"])), out := io.StringIO())
+    again = read(out.getvalue())
+    assert (again, digits(again[0])) == (readings, digits(readings[0]))
+    assert len(again[0]["extra"]) == 493

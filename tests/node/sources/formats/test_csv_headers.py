@@ -54,6 +54,13 @@ def test_rows_that_are_not_lined_up_are_read_in_order(read):
     assert [reading["temperature_c"] for reading in read(content)] == [8, 14.9]
 
 
+def test_gaps_in_davis_s_upper_row_are_no_merged_cells(read):
+    content = "\t\tTemp\tOut\t\tIn\nDate\tTime\tOut\tHum\tBar\tHum\n19/06/24\t12:00\t20\t50\t1015\t40\n"
+    assert values(read(content)) == [
+        {"temperature_c": 20, "humidity_pct": 50, "sea_level_pressure_hpa": 1015, "indoor_humidity_pct": 40}
+    ]
+
+
 def test_two_words_over_one_column(read):
     content = (
         "                  Temp   Solar Hi Solar   In Air\n"

@@ -13,6 +13,7 @@ def positions(readings):
     ("heading", "without", "with_fix"),
     [
         ("VALID", "No fix", "DGPS"),
+        ("VALID", "Estimated (dead reckoning)", "FIXED"),
         ("valid", "false", "true"),
         ("Status", "V", "A"),
         ("fix", "0", "1"),

@@ -110,3 +110,8 @@ def test_mixed_entities_cannot_all_be_one_quantity(read, refusal):
     assert "'state' mixes entities" in refusal(ENTITIES, "temperature=state")
     assert values(read(table("entity_id,state", "sensor.shed,4"), "temperature=state")) == [{"temperature_c": 4}]
     assert sensors(read(table("sensor,value", "a,4", "b,5"), "temperature=value")) == ["a", "b"]
+
+
+def test_a_query_s_result_in_long_form(read):
+    content = table("result,_value,_field,_measurement", "_result,1.5,temperature_c,env")
+    assert values(read(content)) == [{"temperature_c": 1.5}]

@@ -163,3 +163,8 @@ def test_compact_and_other_dates_of_loggers(read, heading, cell, options):
 
 def test_a_compact_date_s_order_is_not_guessed(refusal):
     assert "2019-06-24 (ymd)" in refusal(table("date;time", "190624;143000"))
+
+
+def test_a_time_of_receipt_is_taken_only_if_asked_for(read, caplog):
+    assert times(read(table("received_at", "2024-06-19 14:30"))) == [None]
+    assert "no time, unless you add time=1 for 'received_at'" in caplog.text

@@ -1,5 +1,6 @@
 """Reading the cells of a column that holds a known quantity."""
 
+import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
@@ -30,6 +31,7 @@ _MARKS_IN_UNIT: dict[str, set[float]] = {
     "km/h": {255},
     "degrees": {999},
 }
+_EXPONENT = re.compile(r"\d\.\d+[eE][-+]?\d\d?", re.ASCII)
 _IN_THOUSANDS = ("pressure", "length", "depth", "irradiance", "illuminance", "gas", "dust")
 
 
@@ -60,6 +62,8 @@ class Column:
         """In the field's own unit, or None if nothing was measured. Raises ValueError."""
         if not (text := numbers.tidied(cells[self.index])):
             return None
+        if self.side is not None and self.field in SIDES and _EXPONENT.fullmatch(text):
+            text = f"{float(text):.9f}"
         number, unit = self.parse(text if self.side is None or numbers.is_blank(text) else text + cells[self.side])
         return None if number is None or unit is None else unit.convert(number)
 

@@ -13,7 +13,7 @@ from asconlink_node.sources.formats.csv import numbers
 from asconlink_node.sources.formats.csv.cells import SIDES, Column
 from asconlink_node.sources.formats.csv.fields import LOCATION_ONLY, NO_COLUMN, TARGETS
 from asconlink_node.sources.formats.csv.headings import BAROMETER, ESSENTIAL, Claim, Trust, stated_unit
-from asconlink_node.sources.formats.csv.positions import position_in_one_cell
+from asconlink_node.sources.formats.csv.position_cell import position_in_one_cell
 from asconlink_node.sources.formats.csv.publishers import Publisher, claims_of, further_claims_of
 from asconlink_node.sources.formats.csv.table import SAMPLE_ROWS, Table
 from asconlink_node.sources.formats.csv.units import find_unit

@@ -11,17 +11,18 @@ from asconlink_common.quantities import FIRST_FIELDS
 from asconlink_node.sources.formats.csv import radio
 from asconlink_node.sources.formats.csv.cells import SIDES, Column
 from asconlink_node.sources.formats.csv.columns import choose_columns
+from asconlink_node.sources.formats.csv.coordinates import coordinate_columns
 from asconlink_node.sources.formats.csv.extra_columns import ExtraColumns
 from asconlink_node.sources.formats.csv.fields import LOCATION_ONLY, WEATHER_ONLY
 from asconlink_node.sources.formats.csv.long_form import find_long_form
+from asconlink_node.sources.formats.csv.no_fix import fix_columns
 from asconlink_node.sources.formats.csv.own_export import Export
-from asconlink_node.sources.formats.csv.positions import coordinate_columns, fix_columns
 from asconlink_node.sources.formats.csv.publishers import RTL_433, publisher_of
 from asconlink_node.sources.formats.csv.rain import ask_if_running
 from asconlink_node.sources.formats.csv.scales import settle_decimals, settle_units
 from asconlink_node.sources.formats.csv.stations import Stations, find_stations, named_sensor
 from asconlink_node.sources.formats.csv.table import Table
-from asconlink_node.sources.formats.csv.time_columns import TimeColumns
+from asconlink_node.sources.formats.csv.time_cells import TimeColumns
 from asconlink_node.sources.formats.report import Report
 from asconlink_node.sources.formats.values import possible, shown
 

@@ -197,7 +197,9 @@ def _layout_of(
         units.append(rows[top])
     elif main and block[main - 1].is_comment == block[main].is_comment and _continues_header(rows[main - 1], names):
         top -= 1
-        words.insert(0, rows[top] if placed[top] and _tells_apart(rows[top], names) else _spread(rows[top], len(names)))
+        is_davis = "Davis" in publisher_of(_joined([rows[top], names], len(names))).name and "Out" in names
+        heads_columns = is_davis or (placed[top] and _tells_apart(rows[top], names))
+        words.insert(0, rows[top] if heads_columns else _spread(rows[top], len(names)))
     notes = []
     for index in range(main + 1, len(rows)):
         row, is_same_sort = rows[index], block[index].is_comment <= block[main].is_comment

@@ -10,11 +10,11 @@ from itertools import islice
 from asconlink_common.errors import BadInput, listed
 from asconlink_common.extras import MAX_UNIT_BYTES, shortened
 from asconlink_node.sources.formats.csv.cells import SIDES, Column
+from asconlink_node.sources.formats.csv.coordinates import is_coordinate_name
 from asconlink_node.sources.formats.csv.extra_columns import extra_column, table_decimal
 from asconlink_node.sources.formats.csv.fields import LOCATION_ONLY, TARGETS
 from asconlink_node.sources.formats.csv.further import further_claims
 from asconlink_node.sources.formats.csv.headings import Claim, Trust, claim_of, squashed
-from asconlink_node.sources.formats.csv.positions import is_coordinate_name
 from asconlink_node.sources.formats.csv.table import Table
 from asconlink_node.sources.formats.csv.unit_text import unit_in_heading
 from asconlink_node.sources.formats.csv.units import find_unit
@@ -93,7 +93,7 @@ def find_long_form(table: Table, columns: list[Column], taken: Collection[int]) 
     """None also if an option says what all the values are. The table then asks, unless that can be true."""
     names = {index: squashed(name) for index, name in enumerate(table.layout.names) if index not in taken}
     values = [index for index, name in names.items() if _VALUE.fullmatch(name)]
-    values.sort(key=lambda index: names[index] == "state")
+    values.sort(key=lambda index: names[index] in ("state", "result"))
     found = [(rank, i) for rank, words in enumerate(_NAMES) for i, name in names.items() if words.fullmatch(name)]
     if not values or not found:
         return None

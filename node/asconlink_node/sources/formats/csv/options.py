@@ -4,7 +4,7 @@ import codecs
 from collections.abc import Mapping
 
 from asconlink_common.errors import BadInput, unknown
-from asconlink_node.sources.formats.csv import positions
+from asconlink_node.sources.formats.csv import position_cell
 from asconlink_node.sources.formats.csv.fields import COLUMN_OPTIONS, UNIT_OPTIONS
 from asconlink_node.sources.formats.csv.records import SPACE
 from asconlink_node.sources.formats.csv.scales import DECIMAL_MARKS
@@ -30,8 +30,8 @@ def check_options(options: Mapping[str, str]) -> None:
             raise BadInput(f"the source option {option} has no value")
         if option == "date_order" and value not in ORDERS:
             raise BadInput(f"unknown date order {value!r}", f"choose from {', '.join(ORDERS)}")
-        if option == "position_order" and value not in positions.ORDERS:
-            raise unknown("order of a position", value, positions.ORDERS)
+        if option == "position_order" and value not in position_cell.ORDERS:
+            raise unknown("order of a position", value, position_cell.ORDERS)
         if option == "decimal" and value not in DECIMAL_MARKS:
             raise unknown("decimal mark", value, ["point", "comma"])
         if option == "separator" and value not in SEPARATORS and (len(value) > 1 or value.isalnum() or value == '"'):

@@ -1,16 +1,13 @@
 """Which columns hold a row's time, in what form, order and zone.
 
-A time may be text, separate parts such as year and month, a Unix time, or a spreadsheet's count of days. The headings
-name the candidates, and sample rows show the form.
+The headings name the candidates, and sample rows show the form.
 """
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
-from datetime import datetime, time, timedelta, timezone, tzinfo
+from collections.abc import Collection
+from datetime import timedelta, timezone, tzinfo
 
-from asconlink_common.errors import BadInput
 from asconlink_node.sources.formats.csv.compact_dates import are_compact, with_marks
 from asconlink_node.sources.formats.csv.date_order import SAMPLE_ROWS, date_order
 from asconlink_node.sources.formats.csv.fields import NO_COLUMN
@@ -18,7 +15,7 @@ from asconlink_node.sources.formats.csv.headings import squashed
 from asconlink_node.sources.formats.csv.numbers import is_blank, split_number, tidied
 from asconlink_node.sources.formats.csv.stamps import parse_stamp
 from asconlink_node.sources.formats.csv.table import Table
-from asconlink_node.sources.formats.flat import from_epoch
+from asconlink_node.sources.formats.csv.time_cells import MIDNIGHT, NUMERIC_FORMS, TimeColumns
 from asconlink_node.sources.formats.zones import fixed_zone, named_zone
 
 _TIME_NAME = re.compile(
@@ -50,118 +47,7 @@ _HOUR = re.compile(r"\d{1,6}|\d{5,6}\.\d+")
 _ZONE_IN_TEXT = re.compile(
     r"[A-Z][a-z]+/[A-Z][\w/+-]+|(?:UTC|GMT) ?[+-]\d[\d:]*|(?<![A-Z])[A-Z]{3,4}(?![A-Za-z])|utc|gmt"
 )
-_SPREADSHEET_DAY_ZERO = datetime(1899, 12, 30)
-# A spreadsheet gives a date this time, even beside the column that has the real one.
-_MIDNIGHT = re.compile(r"[ T]0?0:00(?::00)?$")
 _HALF_OF_THE_DAY = re.compile(r"[ap]\.?m\.?", re.IGNORECASE)
-_UNREADABLE = "the time cannot be read"
-
-
-@dataclass
-class TimeColumns:
-    """`form` is text, parts (year, month, day and so on), ordinal (a year and its day), epoch or serial.
-
-    A serial is a spreadsheet's count of days. `others` are the columns with times that are not the row's.
-    """
-
-    indexes: list[int]
-    form: str = "text"
-    order: str | None = None
-    zone: tzinfo | None = None
-    zone_index: int | None = None
-    half_index: int | None = None  # a column of AM and PM
-    hour_digits: int = 2
-    is_compact: bool = False
-    others: list[int] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-
-    @property
-    def used(self) -> list[int]:
-        return [*self.indexes, *(index for index in (self.zone_index, self.half_index) if index is not None)]
-
-    @property
-    def clock_at(self) -> int:
-        """How many of the columns hold the date. Those behind them hold the time of day."""
-        return {"parts": 3, "ordinal": 2}.get(self.form, 1)
-
-    def text(self, cells: list[str]) -> str:
-        texts = [tidied(cells[index]) for index in self.indexes]
-        at = self.clock_at
-        if self.is_compact:
-            texts[0] = with_marks(texts[0])
-        if len(self.indexes) <= at:
-            return " ".join(texts).strip()
-        day, (clock, *rest) = " ".join(texts[:at]), texts[at:]
-        whole, point, fraction = clock.partition(".")
-        # An hour, which a column of minutes may follow, or else hhmm or hhmmss.
-        if whole.isdecimal() and (not point or self.hour_digits > 4):
-            digits = whole.zfill(self.hour_digits + self.hour_digits % 2)
-            parts = [*re.findall("..", digits), *(part.zfill(2) for part in rest)]
-            clock, rest = ":".join(parts if len(parts) > 1 else [*parts, "00"]) + point + fraction, []
-        return " ".join([_MIDNIGHT.sub("", day), clock, *rest]).strip()
-
-    def moment(self, cells: list[str], *, has_zone: bool) -> datetime | None:
-        """Raises `BadInput`. Unless `has_zone`, that includes a time with an abbreviation that we cannot place."""
-        if not self.indexes or is_blank(text := self.text(cells)):
-            return None
-        if self.half_index is not None:
-            text = f"{text} {cells[self.half_index]}"
-        try:
-            moment = self._from_text(text, has_zone) if self.form == "text" else _NUMERIC_FORMS[self.form](text)
-        except BadInput:
-            raise
-        except (ValueError, OverflowError):
-            moment = None
-        if moment is None:
-            raise BadInput(_UNREADABLE)
-        if self.zone_index is not None and moment.tzinfo is None:
-            return moment.replace(tzinfo=fixed_zone(cells[self.zone_index]))
-        return moment
-
-    def _from_text(self, text: str, has_zone: bool) -> datetime:
-        stamp = parse_stamp(text)
-        if not stamp or not stamp.day or (stamp.clock is None and len(self.indexes) > 1):
-            raise BadInput(_UNREADABLE)
-        dates = {stamp.day.readings.get(self.order)} if self.order and not stamp.day.is_settled else stamp.day.dates
-        if len(dates) > 1:
-            raise BadInput("the date reads two ways; set date_order=")
-        if not (day := dates.pop()):
-            raise BadInput(f"the date is not in the order {self.order}")
-        zone = fixed_zone(stamp.zone) if stamp.zone else None
-        if stamp.zone and not zone and not has_zone:
-            raise BadInput("the time's zone is not known; set timezone=")
-        return datetime.combine(day, time(), zone) + (stamp.clock or timedelta())
-
-
-def _from_parts(text: str) -> datetime | None:
-    year, month, day, *clock = text.split(" ", 3)
-    stamp = parse_stamp(" ".join([f"{year:0>2}-{month}-{day}", *clock]))
-    if not (stamp and stamp.day and "ymd" in stamp.day.readings):
-        return None
-    return datetime.combine(stamp.day.readings["ymd"], time()) + (stamp.clock or timedelta())
-
-
-def _from_ordinal(text: str) -> datetime | None:
-    year, day, *clock = text.split(" ", 2)
-    stamp, moment = parse_stamp("".join(clock) or "0:00"), datetime(int(year), 1, 1) + timedelta(days=int(day) - 1)
-    return moment + stamp.clock if stamp and stamp.clock is not None and moment.year == int(year) > 999 else None
-
-
-def _from_serial(text: str) -> datetime | None:
-    """A spreadsheet's day from 1990 to 2099, perhaps with a time of day behind it."""
-    number, _, clock = text.partition(" ")
-    days, stamp = float(number.replace(",", ".")), parse_stamp(clock or "0:00")
-    if not (32874 <= days < 73051 and stamp and stamp.clock is not None):
-        return None
-    return _SPREADSHEET_DAY_ZERO + timedelta(seconds=round(days * 86400)) + stamp.clock
-
-
-_NUMERIC_FORMS: dict[str, Callable[[str], datetime | None]] = {
-    "parts": _from_parts,
-    "ordinal": _from_ordinal,
-    "epoch": lambda text: from_epoch(float(text.replace(",", "."))),
-    "serial": _from_serial,
-}
 
 
 def choose_time(table: Table, ignored: Collection[int] = ()) -> TimeColumns:
@@ -231,7 +117,7 @@ def _asked_for(indexes: list[int], names: list[str], samples: list[list[str]]) -
         return TimeColumns(indexes, "ordinal")
     if len(indexes) >= 3 and form is None:
         return TimeColumns(indexes, "parts")
-    return TimeColumns(indexes, form if form in _NUMERIC_FORMS else "text")
+    return TimeColumns(indexes, form if form in NUMERIC_FORMS else "text")
 
 
 def _found(table: Table, names: list[str], samples: list[list[str]]) -> TimeColumns:
@@ -268,6 +154,10 @@ def _found(table: Table, names: list[str], samples: list[list[str]]) -> TimeColu
                 "name another column with time=, or write time=none",
             )
             break
+    if dated := [index for index, texts in enumerate(samples) if _usual_form(texts, names[index]) in ("both", "epoch")]:
+        return TimeColumns(
+            [], notes=[f"no time, unless you add time={dated[0] + 1} for {table.layout.label(dated[0])}"]
+        )
     return TimeColumns([], notes=["no time, since no column holds a date"])
 
 
@@ -279,7 +169,7 @@ def _among(forms: dict[int, str | None], names: list[str], samples: list[list[st
     for index in first("both", "epoch"):
         if forms[index] == "epoch":
             return TimeColumns([index], "epoch")
-        return TimeColumns([index, *clock] if all(map(_MIDNIGHT.search, samples[index])) else [index])
+        return TimeColumns([index, *clock] if all(map(MIDNIGHT.search, samples[index])) else [index])
     if first("date") and (clock or len(parts) <= 3):
         return TimeColumns(first("date") + clock)
     if len(parts) >= 3:
@@ -331,9 +221,9 @@ def _form(text: str, name: str) -> str | None:
         return None
     if stamp := parse_stamp(text):
         return "date" if stamp.clock is None else "both" if stamp.day else "clock"
-    if is_number and _NUMERIC_FORMS["epoch"](text):
+    if is_number and NUMERIC_FORMS["epoch"](text):
         return "epoch"
-    return "serial" if is_number and _from_serial(text) else None
+    return "serial" if is_number and NUMERIC_FORMS["serial"](text) else None
 
 
 def _use_zone_column(table: Table, chosen: TimeColumns, names: list[str], samples: list[list[str]]) -> None:
