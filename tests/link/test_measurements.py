@@ -197,6 +197,17 @@ def test_an_import_with_more_values_completes_the_older_one_and_doubles_nothing(
     )
 
 
+def test_stations_that_an_older_import_did_not_tell_apart_gain_their_sensors(world):
+    node = world.add_node()
+    world.run(1)
+    as_the_first_release(world, node, [row(0, 0, rain_mm=rain) for rain in (1, 1, 2)])
+    node.restart()
+    rows = [replace(row(0, 0, rain_mm=rain), sensor=name) for name, rain in (("c", 2), ("a", 1), ("b", 1), ("d", 3))]
+    deliver(world, node, rows)
+    assert [(r["sensor"], r["rain_mm"]) for r in world.readings()] == [("a", 1), ("b", 1), ("c", 2), ("d", 3)]
+    assert node.core.client.receipts.total == (1, 0, 0, 3)
+
+
 def test_rows_that_differ_only_in_their_further_values_stay_apart(world):
     node = world.add_node()
     for reading in (row(0, 0, rain_mm=1), row(0, 1, rain_mm=1), row(0, 2, rain_mm=1), row(0, 1), row(0, 2)):

@@ -10,10 +10,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from asconlink_gateway.store.interface import Database, placeholders
-from asconlink_gateway.store.rows import ABSENT, CLOCK, ID, KIND, MORE, NODE, READING_COLUMNS, TIME, VALUES, Row
+from asconlink_gateway.store.rows import ABSENT, CLOCK, ID, KIND, MORE, NODE, READING_COLUMNS, SENSOR, TIME, Row
 
 _IDS_PER_QUERY = 500
-_SETTINGS = ", ".join(f"{name} = ${number}" for number, name in enumerate(READING_COLUMNS[VALUES:], 3))
+_SETTINGS = ", ".join(f"{name} = ${number}" for number, name in enumerate(READING_COLUMNS[SENSOR:], 3))
 
 
 class Completion(NamedTuple):
@@ -22,8 +22,8 @@ class Completion(NamedTuple):
 
 
 def values_of(row: Sequence[Any]) -> dict[object, object]:
-    """Each value under a key of its own. It is empty for a garbled row."""
-    cells = zip(READING_COLUMNS[VALUES:MORE], row[VALUES:MORE], strict=True)
+    """Each value under a key of its own, and the sensor if it has one. It is empty for a garbled row."""
+    cells = zip(READING_COLUMNS[SENSOR:MORE], row[SENSOR:MORE], strict=True)
     values: dict[object, object] = {name: cell for name, cell in cells if cell is not None and cell is not ABSENT}
     if row[MORE] is None or row[MORE] is ABSENT:
         return values
@@ -62,7 +62,7 @@ def complete(completions: Sequence[Completion], database: Database) -> None:
     database.execute_many(
         f"UPDATE readings SET {_SETTINGS} WHERE node = $1 AND id = $2",
         [
-            (row[NODE], stored_id, *(None if cell is ABSENT else cell for cell in row[VALUES:]))
+            (row[NODE], stored_id, *(None if cell is ABSENT else cell for cell in row[SENSOR:]))
             for stored_id, row in completions
         ],
     )

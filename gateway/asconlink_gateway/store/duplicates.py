@@ -42,7 +42,7 @@ _ROWS_PER_QUERY = 20_000
 # An id this close above the content's own counts equal readings. Any other has nothing to do with the content.
 _MOST_EQUALS = 2**32
 # Of the stored rows of one time. A file comes again in the same order, so the match is among the first.
-_MOST_COMPARED = 100
+_MOST_COMPARED = 500
 
 
 class Sifted(NamedTuple):
@@ -125,20 +125,20 @@ class _Stored:
         self._equals: dict[Cells, list[int]] = defaultdict(list)  # the ids, by content
         self._counts: dict[Cells, _Counts] = {}  # the same, made when it is needed
         self._earlier: set[Cells] = set()
-        self._unmatched: dict[Cells, dict[int, _Compared]] = defaultdict(dict)  # by time, source and sensor, then id
+        self._unmatched: dict[Cells, dict[int, _Compared]] = defaultdict(dict)  # by time and source, then id
         for row in rows:
             self.add(row)
-            self._unmatched[moment := self._contents[row[ID]][:3]][row[ID]] = _Compared(row)
+            self._unmatched[row[TIME], row[SOURCE]][row[ID]] = _Compared(row)
             if row[RECEIVED] < session_began:
-                self._earlier.add(moment)
+                self._earlier.add((row[TIME], row[SOURCE], row[SENSOR]))
 
     def add(self, row: Sequence[Any]) -> None:
         self._add(row[ID], _content(row))
 
     def completion_by(self, row: Row) -> Completion | None:
-        """If the store has this reading with fewer values: under its own id, or as an older node has sent it."""
+        """If the store has this reading with less in it: under its own id, or as an older node has sent it."""
         content = _content(row)
-        if not (unmatched := self._unmatched.get(content[:3])) or self._contents.get(row[ID]) == content:
+        if not (unmatched := self._unmatched.get(content[:2])) or self._contents.get(row[ID]) == content:
             return None
         new = _Compared(row)
         if row[ID] in self._contents:
@@ -181,7 +181,7 @@ class _Stored:
 
     def _has_more_of(self, row: Row, content: Cells) -> bool:
         """Whether it comes from an older node, and a newer one has stored it with more values."""
-        if not (unmatched := self._unmatched.get(content[:3])) or not (new := _Compared(row)).has_older_id:
+        if not (unmatched := self._unmatched.get(content[:2])) or not (new := _Compared(row)).has_older_id:
             return False
         for stored_id, old in islice(unmatched.items(), _MOST_COMPARED):
             if is_part(new.values, old.values) and not old.has_older_id:

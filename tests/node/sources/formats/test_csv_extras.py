@@ -192,3 +192,15 @@ def test_what_the_gateway_writes_is_what_was_read(read):
     again = read(out.getvalue())
     assert (again, digits(again[0])) == (readings, digits(readings[0]))
     assert len(again[0]["extra"]) == 493
+
+
+@pytest.mark.parametrize("heading", ["#", "INDEX", "No.", "ROW_ID", "Unnamed: 0", "id", "Nr"])
+def test_a_row_is_the_same_reading_under_another_row_number(read, heading, caplog):
+    caplog.set_level("INFO")
+    assert read(table(heading, 1, 2)) == read(table(heading, 7, 8)) == read(table("x", "", ""))
+    assert f"not read (numbers the rows): {heading!r}" in caplog.text
+
+
+@pytest.mark.parametrize(("heading", "cell"), [("RECORD", 7), ("NO", 12), ("Index", 0.5)])
+def test_a_logger_s_own_count_and_a_measurement_are_no_row_numbers(read, heading, cell):
+    assert read(table(heading, cell))[0]["extra"] == {heading: cell}

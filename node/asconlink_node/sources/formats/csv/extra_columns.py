@@ -1,5 +1,6 @@
 """The columns that hold no known quantity. Their numbers are carried as extras, and the others are named."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from contextlib import suppress
@@ -16,6 +17,10 @@ from asconlink_node.sources.formats.report import Report
 
 _MOST_LISTED = 12
 _CELLS_JUDGED = 20
+# Each export counts anew, so as extras these would make new readings of the rows in which two exports overlap.
+_ROW_NUMBER = re.compile(
+    r"(?i:#|index|idx|id|unnamed: 0|(?:row|line)[ _]?(?:id|no|num|number|#)?|nr|num)\.?|[Nn]o\.?|NO\."
+)
 
 
 @dataclass(slots=True)
@@ -105,6 +110,9 @@ class ExtraColumns:
                 name = f"{shortened(name, MAX_NAME_BYTES - 16)} (column {index + 1})"
             if is_position_name(name):
                 self._unread[index] = "a position"
+                continue
+            if _ROW_NUMBER.fullmatch(name) and all(map(str.isdecimal, table.sample(index, _CELLS_JUDGED))):
+                self._unread[index] = "numbers the rows"
                 continue
             names.add(name)
             code = "".join(layout.names[index : index + 1])
