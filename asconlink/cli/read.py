@@ -28,6 +28,7 @@ def command(spec: str, count: int | None, interval: float | None) -> None:
     """Print the readings of the source SPEC as JSON lines. Columns chosen and lines skipped go to stderr.
 
     SPEC is auto, a path, or TYPE[:WHERE][,key=value]... such as csv:station.csv,timezone=Europe/Berlin.
+    With follow=true, a file or a glob such as logs/*.csv is read as it grows.
     The types are csv, nmea, gpx, jsonl, rtl_433, owntracks, iio, hwmon, w1, bme280, sense-hat, gpsd,
     simulated-weather and simulated-location.
     """
@@ -36,7 +37,7 @@ def command(spec: str, count: int | None, interval: float | None) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a pipe may block, and nothing here needs saving
     with suppress(KeyboardInterrupt):
         for sample, live in islice(_all_attached(parsed) if parsed.type == AUTO else _one_source(parsed), count):
-            reading, undated = sample.reading, live and sample.reading.time is None
+            reading, undated = sample.reading, live and sample.reading.time is None and not sample.has_waited
             if undated:
                 reading = replace(reading, time=sample.fix_time or Clock().utc())
             print(to_json(reading.as_json(live=undated)), flush=live or parsed.interval is not None)

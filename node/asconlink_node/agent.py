@@ -54,6 +54,7 @@ class Agent:
         except OSError as error:
             raise BadInput(f"cannot create the state folder {state}: {reason(error)}") from None
         busy = Failure(f"another agent or a gateway is already running in {state}", "give each node its own --state")
+        self._state = state
         self._up, self._clock = bundle.route.up, Clock()
         machine = Machine(self._clock)
 
@@ -73,7 +74,7 @@ class Agent:
             self._connection = resources.enter_context(closing(connection))
             self._resources = resources.pop_all()
         self.outbox = core.outbox
-        self.rejected_frames = 0
+        self.rejected_frames = self._damages = 0
         self._hearing = Hearing(core.outbox, core.client, self._clock.now)
         self._delivery_watchers: list[_Watcher] = []
 
@@ -114,14 +115,14 @@ class Agent:
     ) -> None:
         """Sample and deliver until `stop` is set or, with `until_done`, until nothing is left to do."""
         outbox = self.outbox
-        damages, lost_before_the_end = outbox.damages, outbox.lost
-        self.sources.start(self.wake, outbox.metadata, until_done=until_done)
+        self._damages, lost_before_the_end = outbox.damages, outbox.lost
+        self.sources.start(self.wake, outbox.metadata, self._state, until_done=until_done)
         try:
             while not stop.is_set() and not (until_done and self._is_done):
                 on_turn()
                 self._turn()
-                if outbox.damages != damages:  # the files' readings may be among those that were garbled
-                    damages = outbox.damages
+                if outbox.damages != self._damages:  # the files' readings may be among those that were garbled
+                    self._damages = outbox.damages
                     self._forget_positions()
                     self.sources.read_files_again()
                     self._hearing = Hearing(outbox, self._core.client, self._clock.now)
@@ -175,12 +176,21 @@ class Agent:
             self.rejected_frames += client.receive(topic, frame, now()) != Outcome.ACCEPTED
 
     def _collect(self) -> None:
-        collector = self._core.collector
+        outbox, collector = self.outbox, self._core.collector
+        checkpoints = self.sources.take_checkpoints()
         for key, nature, (sample, sampled_at, wall_clock, position) in self.sources.drain():
             if nature == "file":
                 collector.add_from_file(sample, key, position, sampled_at)
+            elif nature == "followed":
+                collector.add_followed(sample, sampled_at, wall_clock)
             else:
                 collector.add_live(sample, sampled_at, wall_clock, expendable=nature == "sensor")
+        if checkpoints:
+            outbox.flush(self._clock.now())
+            if not outbox.failing and outbox.damages == self._damages:
+                for runner in checkpoints:
+                    runner.save_checkpoint()
+                outbox.save_by(self._clock.now())
 
     def _forget_positions(self) -> None:
         for key in self.sources.files:

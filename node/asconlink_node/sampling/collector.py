@@ -38,6 +38,13 @@ class Collector:
         self._outbox.metadata.positions[file] = position
         self._outbox.save_by(now + (_SAVE_EVERY_SECONDS if position.readings % _SAVE_EVERY_READINGS else 1))
 
+    def add_followed(self, sample: Sample, sampled_at: float, wall_clock: int) -> None:
+        """Its id does not depend on the time that the node gives it, so it may be read again after a crash."""
+        assert sample.record_id is not None
+        is_live = sample.reading.time is None and not sample.has_waited
+        stamp = self._clock.stamp(sampled_at, wall_clock) if is_live else Stamp("recorded", sample.reading.time)
+        self._outbox.add(_entry(sample.record_id, sample, stamp, False), sampled_at, repeatable=True)
+
     def _next_equal(self, first_id: int) -> int:
         count = self._recent.pop(first_id, 0)
         self._recent[first_id] = count + 1

@@ -30,7 +30,7 @@ class Identified(NamedTuple):
     row_hash: int
 
 
-class _Counts:
+class Counts:
     """How often each pass over a file has met each id. Files have no limit, so it spills into a temporary file."""
 
     def __init__(self) -> None:
@@ -53,6 +53,9 @@ class _Counts:
         with self._lock:
             return self._total("pass < ?", *key, this_pass)
 
+    def close(self) -> None:
+        self._database.close()
+
     def _total(self, passes: str, *arguments: int) -> int:
         ((total,),) = self._database.execute(f"SELECT total(times) FROM met WHERE {_KEY} AND {passes}", arguments)
         return int(total)
@@ -62,7 +65,7 @@ class Files:
     """The files of one command, in order. Each may be read in a thread of its own."""
 
     def __init__(self, files: Sequence[tuple[Stream, Calibration]]) -> None:
-        self._files, self._counts = dict(files), _Counts()
+        self._files, self._counts = dict(files), Counts()
         self._order = list(self._files)
         self._lengths: dict[Stream, int] = {}
         self._is_counted = {file: threading.Event() for file in self._files}

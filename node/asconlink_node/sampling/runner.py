@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 # A reader that ran further ahead would keep the interpreter's lock from the link.
 READ_AHEAD = 256
-_STOP_TIMEOUT = 5
+STOP_TIMEOUT = 5
 _FIRST_RETRY, _LAST_RETRY = 0.5, 5.0
 _LONGEST_WAIT = 2.0
 _START = Position()
@@ -73,6 +73,13 @@ class Runner:
         while self._queue:
             taken.append(self._queue.popleft())
         return taken
+
+    def take_checkpoint(self) -> bool:
+        """Whether it has something to save, once all that `drain` gives next is on the card."""
+        return False
+
+    def save_checkpoint(self) -> None:
+        pass
 
     def stop(self) -> None:
         self._stop.set()
@@ -121,6 +128,10 @@ class StreamRunner(Runner, ABC):
     @property
     def state(self) -> str:
         return "failing" if self.failure else "ended" if self._ended else "running"
+
+    @property
+    def has_ended(self) -> bool:
+        return self._ended
 
     @property
     def finished(self) -> bool:
@@ -181,7 +192,7 @@ class PipeRunner(StreamRunner):
         """A pipe gives each line only once, so what has been read must be queued."""
         super().stop()
         self._stream.take_no_more()
-        self._thread.join(_STOP_TIMEOUT)
+        self._thread.join(STOP_TIMEOUT)
 
     def _pump(self) -> None:
         samples = self._marked() if self._interval is None else self._stream.samples()

@@ -8,6 +8,7 @@ import logging
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from asconlink_common.errors import Failure
@@ -66,9 +67,19 @@ class Supervisor:
         if len(self.files) == 1 and isinstance(source := self._sources[self.files[0]].source, Stream):
             source.shows_progress = True
 
-    def start(self, wake: Callable[[], None], metadata: Metadata | None = None, *, until_done: bool = False) -> None:
-        """Files resume from their positions in `metadata`. With `until_done`, they make sure of the part before too."""
-        self._wake, self._metadata, self._until_done = wake, metadata or Metadata(), until_done
+    def start(
+        self,
+        wake: Callable[[], None],
+        metadata: Metadata | None = None,
+        state: Path = Path(),
+        *,
+        until_done: bool = False,
+    ) -> None:
+        """Files resume from their positions in `metadata`, and followed ones from their cursors in the folder `state`.
+
+        With `until_done`, files make sure of the part before their position too, and followed ones end when read.
+        """
+        self._wake, self._metadata, self._state, self._until_done = wake, metadata or Metadata(), state, until_done
         files = [self._sources[key] for key in self.files]
         self._files = Files([(file, spec.calibration) for spec, file in files if isinstance(file, Stream)])
         for key in self._sources:
@@ -85,6 +96,9 @@ class Supervisor:
         for runner in self._runners.values():
             runner.stop()
 
+    def take_checkpoints(self) -> list[Runner]:
+        return [runner for runner in self._runners.values() if runner.take_checkpoint()]
+
     def drain(self) -> Iterator[tuple[str, str, TimedSample]]:
         """Each sample that has come, with the key and the nature of its source."""
         while self._found and not self._stop.is_set():
@@ -97,19 +111,18 @@ class Supervisor:
 
     def share(self, room_for: Callable[[str], int]) -> None:
         running = [
-            runner
-            for runner in self._runners.values()
-            if isinstance(runner, StreamRunner) and runner.state == "running"
+            runner for runner in self._runners.values() if isinstance(runner, StreamRunner) and not runner.has_ended
         ]
         for nature in ("file", "pipe"):
-            streams = [runner for runner in running if runner.source.nature == nature]
+            streams = [runner for runner in running if (runner.source.nature == "pipe") == (nature == "pipe")]
             for runner in streams:
                 runner.allow(-(-room_for(nature) // len(streams)))
 
     def read_files_again(self) -> None:
-        for key in self.files:
-            self._runners[key].stop()
-            self._start(key)
+        for key, (_, source) in self._sources.items():
+            if source.nature in ("file", "followed"):
+                self._runners[key].stop()
+                self._start(key)
 
     def report_changes(self, *, endings: bool = True) -> None:
         """Log once when a source fails, comes back or ends."""
@@ -145,6 +158,11 @@ class Supervisor:
             self._runners[key] = SensorRunner(source, self._wake, spec.calibration, interval)
         elif source.nature == "pipe":  # a line that is made to wait would be dated later than it was measured
             self._runners[key] = PipeRunner(source, self._wake, spec.calibration, spec.interval)
+        elif source.nature == "followed":
+            from asconlink_node.sources.following.runner import FollowRunner
+
+            positions = self._metadata.positions
+            self._runners[key] = FollowRunner(source, spec, self._wake, self._state, key, positions, self._until_done)
         else:
             start, pace = self._metadata.positions.get(key, Position()), spec.interval or self._interval
             confirmed = self._metadata.confirmed.get(key, Position()) if self._until_done else None

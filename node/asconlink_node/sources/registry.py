@@ -3,6 +3,7 @@
 import importlib
 from pathlib import Path
 
+from asconlink_common.errors import BadInput
 from asconlink_node.sources.source import Sensor, Stream
 from asconlink_node.sources.spec import SourceSpec
 
@@ -23,8 +24,14 @@ _SERIAL_RECEIVER = ("devices.serial_nmea", "SerialNmea")
 def open_source(spec: SourceSpec) -> Stream | Sensor:
     """`auto` is not a source, but a search for them: see `devices.discovery`."""
     if where := _SERIAL_RECEIVER if _is_serial_port(spec) else _SENSORS.get(spec.type or ""):
+        if spec.follow:
+            raise BadInput("follow=true is for files, and this source is a device", "leave it out")
         sensor: Sensor = getattr(importlib.import_module(f"{__package__}.{where[0]}"), where[1])(spec)
         return sensor
+    if spec.follow:
+        from asconlink_node.sources.following import FollowedSource
+
+        return FollowedSource(spec)
 
     from asconlink_node.sources.formats import open_file
 

@@ -13,7 +13,7 @@ class Sample(NamedTuple):
 
     Only one from a regular file brings its own 64-bit record id. One from a GPS receiver brings the
     time of its fix, which dates the node's readings if it never meets the gateway in this boot.
-    A line that `has_waited` in a pipe was written at an unknown time.
+    A line that `has_waited`, in a pipe or a followed file, was written at an unknown time.
     """
 
     reading: Reading
@@ -28,6 +28,7 @@ class Source:
     `name` is the configured name, else the type. `nature` decides how the agent treats it:
 
     - a `file` can be read again with the same result, so the agent resumes it after a crash;
+    - a `followed` source is files that grow, and remembers by itself how far it has read them;
     - a `pipe` can wait while the outbox is full, but gives each reading only once;
     - a `sensor` never ends and never waits for the outbox, and is tried again when it fails.
 
@@ -35,7 +36,7 @@ class Source:
     """
 
     name: str
-    nature: Literal["file", "pipe", "sensor"]
+    nature: Literal["file", "followed", "pipe", "sensor"]
     gaps: int = 0
 
 

@@ -12,6 +12,7 @@ from asconlink_node.sampling.calibration import CALIBRATION_OPTIONS, NO_CALIBRAT
 
 AUTO = "auto"
 TYPES = (*BUILT_IN_SOURCES, "hwmon", "sense-hat", "owntracks", AUTO)
+_COMMON_OPTIONS = ("name", "interval", "extra", "follow", *CALIBRATION_OPTIONS)
 # A comma starts an option only where `key=` follows it, so paths and column names may hold commas.
 _OPTION_START = re.compile(r",\s*(?=[A-Za-z_][\w-]*\s*=)")
 
@@ -20,7 +21,8 @@ _OPTION_START = re.compile(r",\s*(?=[A-Za-z_][\w-]*\s*=)")
 class SourceSpec:
     """`type` is None for a bare path. `options` holds the keys that only this type knows.
 
-    Unless `extras` is set, the source leaves out the numbers that are no known quantity.
+    Unless `extras` is set, the source leaves out the numbers that are no known quantity. With `follow`, `where` is a
+    file or a glob that is read as it grows.
     """
 
     type: str | None
@@ -30,11 +32,12 @@ class SourceSpec:
     options: Mapping[str, str] = field(default_factory=dict)
     calibration: Calibration = NO_CALIBRATION
     extras: bool = True
+    follow: bool = False
 
     def allow_options(self, known: Collection[str]) -> None:
         for key in self.options:
             if key not in known:
-                raise unknown("source option", key, [*known, "name", "interval", "extra", *CALIBRATION_OPTIONS])
+                raise unknown("source option", key, [*known, *_COMMON_OPTIONS])
 
 
 def parse_spec(text: str) -> SourceSpec:
@@ -62,4 +65,9 @@ def spec_from_table(table: Mapping[str, object]) -> SourceSpec:
     pace = None if interval is None else parse_duration(interval)
     if (extra := options.pop("extra", "all")) not in ("all", "none"):
         raise unknown("choice for extra", extra, ["all", "none"])
-    return SourceSpec(kind or None, where or None, name, pace, options, Calibration.taken_from(options), extra == "all")
+    if (follow := options.pop("follow", "false").lower()) not in ("true", "false"):
+        raise unknown("choice for follow", follow, ["true", "false"])
+    if follow == "true" and kind == AUTO:
+        raise BadInput("follow=true is for files, and auto finds devices", "leave it out")
+    calibration = Calibration.taken_from(options)
+    return SourceSpec(kind or None, where or None, name, pace, options, calibration, extra == "all", follow == "true")

@@ -38,6 +38,7 @@ class Origin:
         self.label = "standard input" if self._path is None else where
         self.base_name = b"" if self._path is None else os.fsencode(self._path.name)
         self.regular, self.size, self.inode, self.modified = False, 0, (0, 0), 0.0
+        self.grows = False  # if so, `lines` may be only a part of the file
         self.closing, self.times_drained = False, 0
         self.on_progress: Callable[[int], None] | None = None
         if self._path is None:

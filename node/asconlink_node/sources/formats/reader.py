@@ -77,6 +77,11 @@ class FileSource(Stream):
         if not found:
             self._found_nothing(report)
 
+    def move_to(self, origin: Origin) -> None:
+        """Read from there instead. Unlike a new reader, it does not mind if that has no readings yet."""
+        self._origin, self.label = origin, origin.label
+        self._prepare()
+
     def rows(self, report: Report) -> Iterator[Row]:
         """One pass over the origin, with the options applied that all formats have."""
         for row in self._rows(report):

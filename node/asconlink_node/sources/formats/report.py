@@ -31,15 +31,15 @@ class Report:
     ) -> None:
         self.skipped = 0
         self.first_fault: str | None = None
-        self._label, self._silent, self._live, self._clock = label, silent, live, clock
+        self.label, self._silent, self._live, self._clock = label, silent, live, clock
         self._quiet_seconds = quiet_seconds
-        self._said: set[str] = set()
+        self.notes: set[str] = set()
         self._tallies: dict[tuple[str, str], _Tally] = {}
         self._quiet_until: dict[tuple[str, str], float] = {}
 
     def note(self, text: str, level: int = logging.INFO) -> None:
-        if text not in self._said:
-            self._said.add(text)
+        if text not in self.notes:
+            self.notes.add(text)
             self._say(level, text)
 
     def warn(self, text: str) -> None:
@@ -80,7 +80,7 @@ class Report:
 
     def _say(self, level: int, text: str) -> None:
         if not self._silent:
-            _log.log(level, "%s: %s", self._label, text)
+            _log.log(level, "%s: %s", self.label, text)
 
 
 def _quoted(value: str | None) -> str:

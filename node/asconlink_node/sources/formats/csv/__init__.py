@@ -13,7 +13,7 @@ from asconlink_node.sources.formats.csv.headings import squashed
 from asconlink_node.sources.formats.csv.layout import Layout, find_layout, find_separator, is_header
 from asconlink_node.sources.formats.csv.options import OPTIONS, SEPARATORS, check_options, encoding_named
 from asconlink_node.sources.formats.csv.plan import Plan
-from asconlink_node.sources.formats.csv.records import MAX_COLUMNS
+from asconlink_node.sources.formats.csv.records import MAX_COLUMNS, records
 from asconlink_node.sources.formats.csv.table import Table
 from asconlink_node.sources.formats.last_line import without_a_torn_one
 from asconlink_node.sources.formats.origin import Line
@@ -27,6 +27,15 @@ _MAX_HEAD_BYTES = 128 * 1024
 class CsvSource(FileSource):
     TYPE = "csv"
     OPTIONS = OPTIONS
+
+    def first_layout(self, lines: Iterator[Line]) -> Layout | None:
+        """That of the first table among the lines, however many others follow it."""
+        return self._layout(self._shortest_head(lines))
+
+    def cells_of(self, line: Line, layout: Layout) -> tuple[list[str], bool]:
+        """And whether it is a comment."""
+        record = next(records([line], layout.separator, self._encoding), None)
+        return (record.cells or [], record.is_comment) if record else ([], False)
 
     def _prepare(self) -> None:
         check_options(self._options)
@@ -43,13 +52,16 @@ class CsvSource(FileSource):
         if self._origin.regular:
             yield from self._plan.rows(lines, report)
             return
+        if head := self._shortest_head(lines):
+            yield from self._make_plan(head, lambda: head).rows(chain(head, lines), report)
+
+    def _shortest_head(self, lines: Iterator[Line]) -> list[Line]:
         head: list[Line] = []
         for line in _head(lines):
             head.append(line)
             if self._is_enough(self._layout(head)):
                 break
-        if head:
-            yield from self._make_plan(head, lambda: head).rows(chain(head, lines), report)
+        return head
 
     def _is_enough(self, layout: Layout | None) -> bool:
         """A pipe's first row must not wait for a second, unless it only describes the station."""
@@ -67,14 +79,15 @@ class CsvSource(FileSource):
                 f"{label} has no row of values" + (f" in its first {len(head)} lines" if len(head) > 20 else ""),
                 f"a table has a header and at most {MAX_COLUMNS} columns; separator= names an unusual separator",
             )
-        table = Table(label, layout, self._options, self._encoding, preview, is_whole=self._origin.regular)
+        self.layout, is_whole = layout, self._origin.regular and not self._origin.grows
+        table = Table(label, layout, self._options, self._encoding, preview, is_whole=is_whole)
         return Plan(table, self.name, self._zone, extras=self._extras)
 
 
 def _head(lines: Iterator[Line]) -> Iterator[Line]:
     size = 0
-    for line in lines:
+    for count, line in enumerate(lines, 1):
         yield line
         size += len(line.raw or b"")
-        if line.number >= MAX_HEAD_LINES or size > _MAX_HEAD_BYTES:
+        if count >= MAX_HEAD_LINES or size > _MAX_HEAD_BYTES:
             return
