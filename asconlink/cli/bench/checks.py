@@ -103,6 +103,7 @@ def _spoof(as_json: bool, out: Path | None, **settings: Any) -> None:
 @click.option("--duration", type=DURATION, default="60", show_default=True, help="Of the run on a healthy link.")
 @count("--backlog", 86_400, "Readings queued offline.", least=10, most=500_000)
 @count("--rows", 20_000, "Of the shorter table.", least=2000)
+@count("--follow-mb", 1000, "Size of the long file that is followed, in the folder for temporary files.")
 @click.option("--source", default="simulated-weather", show_default=True, metavar="SPEC", help="On the healthy link.")
 @_SUITE
 def _footprint(as_json: bool, out: Path | None, **settings: Any) -> None:

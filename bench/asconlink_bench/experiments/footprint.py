@@ -1,4 +1,4 @@
-"""`bench footprint`: what a real agent costs on a healthy link, over a day offline, and on a long file."""
+"""`bench footprint`: what a real agent costs on a healthy link, over a day offline, and on long files."""
 
 import logging
 import os
@@ -12,6 +12,7 @@ from typing import Any
 
 import psutil
 
+from asconlink_bench.experiments import following
 from asconlink_bench.harness.processes import cpu_seconds, written_bytes
 from asconlink_bench.harness.scratch import scratch_lab
 from asconlink_bench.results.targets import MIB, Figure, judge, tabulate
@@ -33,12 +34,16 @@ _FIGURES = {
     "drain_seconds": Figure("offline: time to deliver the backlog", "s", most=15),
     "file_time_ratio": Figure("ten times the rows: time", "x", most=12),
     "file_memory_ratio": Figure("ten times the rows: peak memory", "x", most=1.1),
+    "follow_row_cpu_seconds": Figure("following the long file: CPU for a new row", "ms", 0.001),
+    "follow_row_ratio": Figure("following, long file to short: CPU for a new row", "x", most=1.25),
+    "follow_resume_ratio": Figure("following, long file to short: CPU for a restart", "x", most=1.25),
 }
 
 
-def measure(duration: float, backlog: int, rows: int, source: str, suite: str) -> dict[str, Any]:
+def measure(duration: float, backlog: int, rows: int, follow_mb: int, source: str, suite: str) -> dict[str, Any]:
     with scratch_lab([_NODE], suite) as lab:
         results = _healthy(lab, source, duration) | _offline(lab, backlog) | _long_file(lab.site.folder, rows)
+        results |= following.measure(lab, _NODE, follow_mb * 10**6, duration / 2)
     return judge(_FIGURES, results)
 
 
