@@ -46,13 +46,10 @@ def test_it_reads_every_sensor_and_warns_of_none(lab, new_lab, tmp_path):
     }
 
     with home_assistant(tmp_path / "config", home.settings.broker, "gateway", home.settings.password) as report:
-        rows = [
-            {"kind": "weather", "time": "2024-06-09T12:00:00Z", "dew_point_c": 9, "extra": {"old": 1}},
-            {"kind": "weather", "time": datetime.now(UTC).isoformat(), "soil_moisture_pct": 31},
-        ]
-        (logger := tmp_path / "logger.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+        rows = ["2024-06-09T12:00:00Z,9,", f"{datetime.now(UTC):%FT%TZ},,31"]
+        (logger := tmp_path / "logger.csv").write_text("\n".join(["time,dew_point_c,soil_moisture_pct", *rows, ""]))
         enroll(lab.site, ["farm"])
-        sources = "--source=jsonl:-,name=pipe", f"--source=jsonl:{logger},name=logger"
+        sources = "--source=jsonl:-,name=pipe", f"--source=csv:{logger},name=logger,follow=true"
         with lab.start_node("farm", *sources, stdin=subprocess.PIPE).process.stdin as pipe:
             pipe.write("".join(json.dumps(line) + "\n" for line in live))
             pipe.flush()
