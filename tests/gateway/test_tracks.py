@@ -76,7 +76,8 @@ def test_a_location_s_further_values_come_along():
 
 def test_gpx_reads_back_with_its_extensions(tmp_path):
     values = {"lat": 1, "lon": 2, "speed_m_s": 3.5, "course_deg": 90, "accuracy_m": 4, "battery_pct": 8.0}
-    values |= {"extra": {"hr": 120, "depth": 1.5}, "units": {"hr": "1/min", "depth": "ft"}}
+    values |= {"battery_v": 3.7, "signal_dbm": -93}
+    values |= {"extra": {"hr": 120, "depth <2>": 1.5}, "units": {"hr": "1/min", "depth <2>": "ft"}}
     with (path := tmp_path / "track.gpx").open("w") as out:
         FORMATS["gpx"]([{"node": "pi", "source": "gps", "time": "2024-06-09T12:00:00Z", **values}], (), out)
     (reading,) = json_lines(asconlink("read", path).stdout)

@@ -170,6 +170,14 @@ def test_readings_that_are_kept_for_an_older_gateway_give_way_in_a_full_outbox(w
     assert (len(world.readings()), len(node.core.outbox), node.core.outbox.lost) == (30, 10, 20)
 
 
+def test_a_look_at_the_present_decodes_only_the_latest_wide_rows_of_each_sensor(world):
+    live, quiet = row(999, 30), replace(row(0, 30), sensor="quiet")
+    deliver(world, world.add_node(), [live, quiet, *(row(n, 1) for n in range(30)), *(row(n, 30) for n in range(50))])
+    seen = values(reading for _, reading in world.gateway.store.reader.lately())
+    expected = [live, quiet, *(row(n, 1) for n in range(30)), *(row(n, 30) for n in range(30, 50))]
+    assert seen == [reading.as_json() for reading in expected]
+
+
 def as_the_first_release(world, node, readings):
     """Its record ids have nothing to do with the content."""
     records = [encode_record(1000 * n, r.time, "recorded", encode_content(r)) for n, r in enumerate(readings)]

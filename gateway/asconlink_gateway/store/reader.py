@@ -6,7 +6,7 @@ one that it has seen, and asks for the `arrivals` after it. What is garbled is p
 """
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
 from typing import Any
@@ -19,6 +19,7 @@ from asconlink_gateway.store.selection import Selection
 
 _ROWS_PER_SCAN, _LAST_SCAN = 200_000, 2**62
 _PAGE, _NAMES_PER_QUERY, _LATELY = 1000, 500, 50_000
+_WIDE_BYTES, _LATEST_WIDE_ROWS = 300, 20
 _TIME = "coalesce(time, received)"
 
 
@@ -70,16 +71,17 @@ class StoreReader:
         """From its row id and its `STATUS_PARTS`. None if it is garbled."""
         return self.damage.decoded("status", row[0], flat_status, *row[1:])
 
-    def arrivals(self, after: int) -> Iterator[tuple[int, dict[str, Any]]]:
+    def arrivals(self, after: int, but: Container[int] = ()) -> Iterator[tuple[int, dict[str, Any]]]:
         """The readings that were stored after the one with a row id, each with its own."""
         last = self.last_row_id()
         while after < last and (rows := [row for row in self._page_after(after) if row[0] <= last]):
-            yield from ((row[0], reading) for row in rows if (reading := self.reading_from(row)))
+            yield from ((row[0], reading) for row in rows if row[0] not in but and (reading := self.reading_from(row)))
             after = rows[-1][0]
 
     def lately(self, after: int = 0) -> Iterator[tuple[int, dict[str, Any]]]:
         """Like `arrivals`, but never more than a moment's work."""
-        return self.arrivals(max(after, self.last_row_id() - _LATELY))
+        after = max(after, self.last_row_id() - _LATELY)
+        return self.arrivals(after, but=self._superseded_wide_rows(after))
 
     def last_row_id(self) -> int:
         return self.backend.last_row_id()
@@ -126,6 +128,18 @@ class StoreReader:
         self.health()
         for _ in chain(self.arrivals(0), self.statuses(Selection())):
             pass
+
+    def _superseded_wide_rows(self, after: int) -> set[int]:
+        """They are slow to decode, so of each source and sensor only the latest few count, by arrival and by time."""
+        wide = f"place > $1 AND length({self.backend.reading_columns[MORE]}) > {_WIDE_BYTES}"
+        source = "PARTITION BY node, kind, source, sensor"
+        query = f"""SELECT place FROM (
+            SELECT place, row_number() OVER ({source} ORDER BY place DESC) AS by_arrival,
+                row_number() OVER ({source} ORDER BY {_TIME} DESC) AS by_time
+            FROM readings WHERE {wide}) AS ranked WHERE by_arrival > $2 AND by_time > $2"""
+        with suppress(StoreDamaged):
+            return {row_id for (row_id,) in self._database.query(query, after, _LATEST_WIDE_ROWS)}
+        return set()
 
     def _page_after(self, row_id: int) -> Iterator[Cells]:
         """A row whose id is garbled is left out, since it would send a follower's cursor astray."""

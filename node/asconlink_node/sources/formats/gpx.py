@@ -82,7 +82,9 @@ class _Document:
         elif name in ("wpt", "rtept"):
             self.marks += 1
         elif self._point:
-            self._add_child(self._point, Element(tag, name, self._open[-1], attributes.pop("unit", None)))
+            # Our own export spells out a name that no tag can have.
+            full_name = attributes.pop("name", name) if tag.startswith("asconlink:") else name
+            self._add_child(self._point, Element(tag, full_name, self._open[-1], attributes.pop("unit", None)))
         elif name == "extensions" and self._open[-1] not in ("wpt", "rtept"):
             self.has_other_extensions = True
         if attributes and self._point:

@@ -20,8 +20,10 @@ _EXTENSION_FIELDS = {
     **dict.fromkeys(("course", "cog", "bearing"), "course_deg"),
     **dict.fromkeys(("accuracy", "hacc", "horizontalaccuracy", "accuracyhorizontal"), "accuracy_m"),
     **dict.fromkeys(("battery", "batt", "batterylevel", "batterypercent"), "battery_pct"),
+    **{"batteryv": "battery_v", "signaldbm": "signal_dbm"},
 }
 _OUR_UNITS = {"speed_m_s": "m/s", "course_deg": "deg", "accuracy_m": "m", "battery_pct": "%"}
+_OUR_UNITS |= {"battery_v": "V", "signal_dbm": "dBm"}
 # Most apps write m/s straight under `extensions`, as OsmAnd documents. myTracks writes km/h.
 _UNSURE_SPEEDS = ("mytracks:speed",)
 _MOST_BATTERY_VOLTS = 15
