@@ -13,7 +13,7 @@ from asconlink_common.readings import KINDS
 from asconlink_gateway.dashboard import context, series
 from asconlink_gateway.dashboard.api import latest_positions
 from asconlink_gateway.dashboard.weather_charts import weather_charts
-from asconlink_gateway.monitoring.fleet import STRANGER
+from asconlink_gateway.monitoring.fleet import UNKNOWN_NODES
 from asconlink_gateway.monitoring.overview import is_storing, rejections, stored_nodes
 from asconlink_gateway.store.selection import Selection
 
@@ -86,7 +86,7 @@ def performance() -> dict[str, Any]:
     nodes: list[dict[str, Any]] = []
     histograms: dict[str, list[list[int]]] = defaultdict(list)
     for name, health in sorted(context.store().health().items()):
-        if name != STRANGER and (status := health.status):
+        if name != UNKNOWN_NODES and (status := health.status):
             for suite, histogram in health.totals["round_trips"].items():
                 histograms[suite].append(histogram)
             trips = _round_trips([health.totals["round_trips"].get(health.suite, [])])

@@ -29,7 +29,7 @@ from asconlink_gateway.forwarding.outlet import Denied, Message, Outage, Outlet
 from asconlink_gateway.forwarding.owntracks import OwnTracks
 from asconlink_gateway.forwarding.settings import ForwardSettings
 from asconlink_gateway.freshness import possible_values
-from asconlink_gateway.monitoring.fleet import STRANGER
+from asconlink_gateway.monitoring.fleet import UNKNOWN_NODES
 from asconlink_gateway.monitoring.overview import stored_nodes
 from asconlink_gateway.site import Site
 from asconlink_gateway.store.opening import storage_of
@@ -93,7 +93,7 @@ class _Forwarder:
         self._home_assistant.forget()
         self._owntracks = OwnTracks(self._settings)
         with closing(self._storage.reader()) as store:
-            nodes = store.health().keys() - {STRANGER}
+            nodes = store.health().keys() - {UNKNOWN_NODES}
             self._recall(store, outlet)
         if self._settings.home_assistant:
             outlet.subscribe(self._home_assistant.birth_topics)

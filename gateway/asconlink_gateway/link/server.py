@@ -30,7 +30,7 @@ from asconlink_gateway.link.batch import Batch
 from asconlink_gateway.link.committer import Committer
 from asconlink_gateway.link.peer import Link
 from asconlink_gateway.link.rotation import Rotations
-from asconlink_gateway.monitoring.fleet import STRANGER, Fleet
+from asconlink_gateway.monitoring.fleet import UNKNOWN_NODES, Fleet
 from asconlink_gateway.monitoring.snapshot import Snapshot
 from asconlink_gateway.store.errors import StoreError
 from asconlink_gateway.store.retention import KEEP_EVERYTHING, Retention
@@ -134,7 +134,7 @@ class Server:
             if isinstance(verdict, Welcomed):
                 self.fleet.handshakes += 1
             else:
-                self.fleet.rejected(verdict.route.node if verdict.route else STRANGER, verdict.outcome, now)
+                self.fleet.rejected(verdict.route.node if verdict.route else UNKNOWN_NODES, verdict.outcome, now)
             if verdict.route and verdict.reply:
                 replies.append((verdict.route.down, verdict.reply))
         return opened, replies

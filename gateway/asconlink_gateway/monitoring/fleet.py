@@ -23,16 +23,16 @@ from asconlink_gateway.store.writer import Report, Unsaved
 
 log = logging.getLogger(__name__)
 
-STRANGER = ""
+UNKNOWN_NODES = ""  # the name under which all that are not enrolled are counted
 
 
 class Fleet:
     """Its keys come from the keystore alone, so no frame can make it grow."""
 
     def __init__(self) -> None:
-        self.nodes = {STRANGER: NodeHealth()}
+        self.nodes = {UNKNOWN_NODES: NodeHealth()}
         self.served: Collection[str] = ()  # replaced whole at each change
-        self._changed = {STRANGER}
+        self._changed = {UNKNOWN_NODES}
         self._lately_heard: dict[str, int] = {}  # of these, only the time is unsaved
         self._unsaved_frames: Counter[str] = Counter()  # of all nodes, by outcome
         self.handshakes = self.expired_readings = 0
@@ -43,7 +43,7 @@ class Fleet:
     def serve(self, keys: Mapping[str, NodeKey], store: StoreReader) -> None:
         """A node that is new here may have a past, with an earlier gateway or another one."""
         remembered = dict(store.health_of([name for name in keys if name not in self.nodes]))
-        for name in self.nodes.keys() - keys.keys() - {STRANGER}:
+        for name in self.nodes.keys() - keys.keys() - {UNKNOWN_NODES}:
             del self.nodes[name]
             self._changed.discard(name)
             self._lately_heard.pop(name, None)

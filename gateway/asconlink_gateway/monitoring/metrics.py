@@ -15,7 +15,7 @@ from asconlink_common.protocol.status import ROUND_TRIP_BOUNDS, SOURCE_STATES, S
 from asconlink_common.readings import KINDS
 from asconlink_common.version import VERSION
 from asconlink_gateway.monitoring.exposition import Family, fill
-from asconlink_gateway.monitoring.fleet import STRANGER
+from asconlink_gateway.monitoring.fleet import UNKNOWN_NODES
 from asconlink_gateway.monitoring.snapshot import NodeFigures, Snapshot
 from asconlink_gateway.store.writer import UNKNOWN_KIND
 
@@ -95,7 +95,7 @@ def _traffic(nodes: Mapping[str, NodeFigures]) -> Iterator[bytes]:
     yield from readings.text(
         fill(lines, node, [health.readings.get(series, 0) for series in _READING_SERIES])
         for node, health in nodes.items()
-        if node != STRANGER
+        if node != UNKNOWN_NODES
     )
 
 

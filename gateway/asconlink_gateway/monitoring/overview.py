@@ -7,7 +7,7 @@ from asconlink_common.protocol.outcomes import Outcome
 from asconlink_common.protocol.status import SOURCE_STATES, Status
 from asconlink_common.times import format_instant
 from asconlink_gateway.keys.key import Enrolment
-from asconlink_gateway.monitoring.fleet import STRANGER
+from asconlink_gateway.monitoring.fleet import UNKNOWN_NODES
 from asconlink_gateway.monitoring.health import NodeHealth
 from asconlink_gateway.site import Site
 from asconlink_gateway.store.opening import storage_of
@@ -30,7 +30,7 @@ def overview(site: Site, utc: int) -> dict[str, Any]:
             "running": running,
             "count": gateways,
             "storing": running and is_storing(heartbeat, utc),
-            "rejections_of_unknown_nodes": rejections(healths.get(STRANGER, NodeHealth())),
+            "rejections_of_unknown_nodes": rejections(healths.get(UNKNOWN_NODES, NodeHealth())),
         },
         "nodes": [
             _node(name, Enrolment.of(key), healths.get(name, NodeHealth()), quarantined.get(name, 0), utc)
