@@ -228,7 +228,9 @@ def test_the_real_files_arrive_whole_and_only_once(lab, send, shared):
 
 
 def plain(reading):
-    return frozenset((key, json.dumps(value) if key == "data" else value) for key, value in reading.items())
+    return frozenset(
+        (key, json.dumps(value, sort_keys=True) if isinstance(value, dict) else value) for key, value in reading.items()
+    )
 
 
 def write_lines(node, numbers):

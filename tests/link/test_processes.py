@@ -65,7 +65,7 @@ def test_a_file_sent_again_stores_nothing_twice_and_one_that_grew_only_its_new_r
         source = numbered_file(tmp_path / "log.jsonl", count)
         assert lab.start_node("pi", f"--source={source}", "--until-done").process.wait(60) == 0
         assert numbers(exported(lab.site.folder)) == list(range(count))
-    assert duplicates(lab) >= 200
+    assert 4 <= duplicates(lab) <= 20  # only the witnesses of the second and the third run
 
 
 def test_a_restarted_agent_skips_what_it_has_sent_unless_the_file_has_changed(lab, tmp_path):
