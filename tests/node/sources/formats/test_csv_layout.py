@@ -97,3 +97,15 @@ def test_a_file_with_no_usable_row_is_refused(refusal):
     assert "no row of values" in refusal(HEADER)
     assert "no row of values" in refusal("Dear diary,\nit was warm today.\n")
     assert "line 2: the row has no usable value" in refusal(HEADER + "2024-06-19 12:00,-999,-999\n")
+
+
+def test_the_annotations_of_influxdb_are_no_header(read):
+    content = (
+        "#group,false,false,true,true,false,false,true\n"
+        "#datatype,string,long,dateTime:RFC3339,dateTime:RFC3339,dateTime:RFC3339,double,string\n"
+        "#default,_result,,,,,,\n"
+        ",result,table,_start,_stop,_time,_value,_field\n"
+        ",,0,2026-06-01T00:00:00Z,2026-06-20T00:00:00Z,2026-06-13T12:00:00Z,12.5,temperature_c\n"
+    )
+    (reading,) = read(content)
+    assert (reading["time"], reading["temperature_c"]) == ("2026-06-13T12:00:00Z", 12.5)

@@ -168,3 +168,30 @@ def test_a_compact_date_s_order_is_not_guessed(refusal):
 def test_a_time_of_receipt_is_taken_only_if_asked_for(read, caplog):
     assert times(read(table("received_at", "2024-06-19 14:30"))) == [None]
     assert "no time, unless you add time=1 for 'received_at'" in caplog.text
+
+
+@pytest.mark.parametrize("heading", ["Last Rain Time", "Gust time", "Lightning Date", "Boot time"])
+def test_the_time_of_an_event_is_not_the_rows(read, heading):
+    (reading,) = read(f"{heading},Date Time,temp\n2026-06-11 09:04:00,2026-06-13 12:00:00,12\n")
+    assert reading["time"] == "2026-06-13T12:00:00Z"
+
+
+@pytest.mark.parametrize(
+    ("other", "options", "time"),
+    [
+        ("1781352000", "", "12:00:00"),
+        ("1781352007", "", "12:00:07"),
+        ("2026-06-13T14:00:00+02:00", "", "12:00:00"),
+        ("1781352007", "timezone=Europe/Berlin", "12:00:00"),
+        ("1781359207", "", "14:00:00"),
+        ("1781352400", "", "14:00:00"),
+    ],
+)
+def test_a_local_time_gives_way_to_the_same_time_with_a_zone(read, other, options, time):
+    (reading,) = read(f"Time,Timestamp,temp\n2026-06-13 14:00,{other},12\n", options)
+    assert reading["time"] == f"2026-06-13T{time}Z"
+
+
+def test_a_day_past_31_beside_a_year_is_the_day_of_the_year(read):
+    readings = read("Year,Day,HHMM,temp\n2026,164,930,12\n2026,164,2400,13\n")
+    assert [reading["time"] for reading in readings] == ["2026-06-13T09:30:00Z", "2026-06-14T00:00:00Z"]

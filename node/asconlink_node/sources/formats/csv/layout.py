@@ -74,7 +74,7 @@ def find_layout(head: Sequence[Line], separator: str, encoding: str | None, name
 
     Some exports start with a small table about the station. A table with dates wins, and then the longest.
     """
-    rows = [record for record in records(head, separator, encoding) if record.cells]
+    rows = [record for record in records(head, separator, encoding) if record.cells and not _is_annotation(record)]
     layouts: dict[tuple[str, ...], Layout] = {}
     lengths: Counter[tuple[str, ...]] = Counter()
     dated: set[tuple[str, ...]] = set()
@@ -121,6 +121,11 @@ def starts_another_table(cells: list[str], ours: Layout) -> bool:
 
 def is_dated_row(cells: list[str]) -> bool:
     return count_values(cells) > 2 and _has_date(cells[:2])
+
+
+def _is_annotation(record: Record) -> bool:
+    """InfluxDB says above its header what type each column has, and its "long" is no longitude."""
+    return record.is_comment and (record.cells or [""])[0] in ("datatype", "group", "default")
 
 
 def _has_date(cells: list[str]) -> bool:

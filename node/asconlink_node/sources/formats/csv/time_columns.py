@@ -6,8 +6,9 @@ The headings name the candidates, and sample rows show the form.
 import re
 from collections import Counter
 from collections.abc import Collection
-from datetime import timedelta, timezone, tzinfo
+from datetime import UTC, timedelta, timezone, tzinfo
 
+from asconlink_common.errors import BadInput
 from asconlink_node.sources.formats.csv.compact_dates import are_compact, with_marks
 from asconlink_node.sources.formats.csv.date_order import SAMPLE_ROWS, date_order
 from asconlink_node.sources.formats.csv.fields import NO_COLUMN
@@ -32,6 +33,8 @@ _DEVICE_TIME = re.compile(r"device|phone|system|report")
 _OTHER_TIME = re.compile(
     r"sunrise|sunset|aufgang|untergang|max|min(?!ute)|peak|received|update|uptime|zone|offset|ofst"
 )
+# When something else happened, or the ends of a query's range.
+_EVENT_TIME = re.compile(r"rain|regen|gust|boe|thunder|lightning|strike|boot|calib|install|expir|^(?:start|stop)$")
 _PARTS = (
     "year yyyy yy yr jahr",
     "month mo mm monat",
@@ -75,6 +78,8 @@ def choose_time(table: Table, ignored: Collection[int] = ()) -> TimeColumns:
         chosen = TimeColumns([]) if asked == NO_COLUMN else _asked_for(indexes, names, samples)
     else:
         chosen = _found(table, names, samples)
+        if chosen.form == "text" and chosen.indexes and "timezone" not in table.options:
+            chosen = _zoned_twin(table, chosen.indexes, names, samples) or chosen
     if chosen.indexes:
         chosen.is_compact = chosen.indexes[0] in compact
         _settle(table, chosen, names, samples)
@@ -130,6 +135,9 @@ def _found(table: Table, names: list[str], samples: list[list[str]]) -> TimeColu
     forms = {index: _usual_form(samples[index], names[index]) for index in [*named, *usable]}
     if any(form and _MEASURED_TIME.search(names[index]) for index, form in forms.items()):
         forms = dict(sorted(forms.items(), key=lambda item: bool(_DEVICE_TIME.search(names[item[0]]))))
+    own = {index: form for index, form in forms.items() if not _EVENT_TIME.search(names[index])}
+    if own != forms and (chosen := _among(own, names, samples)) and _is_exact(chosen, own, names):
+        forms = own
     early = {index: form for index, form in forms.items() if not _LATE_TIME.search(names[index])}
     if early != forms and (chosen := _among(early, names, samples)) and _is_exact(chosen, early, names):
         return chosen
@@ -161,6 +169,35 @@ def _found(table: Table, names: list[str], samples: list[list[str]]) -> TimeColu
     return TimeColumns([], notes=["no time, since no column holds a date"])
 
 
+def _zoned_twin(table: Table, local: list[int], names: list[str], samples: list[list[str]]) -> TimeColumns | None:
+    """A column with the same times as the `local` ones, and a zone which shows that those are not in UTC."""
+    if _stated_zone(table, local, has_clock=True):
+        return None
+    for index, texts in enumerate(samples):
+        name = names[index]
+        is_other = any(words.search(name) for words in (_OTHER_TIME, _LATE_TIME, _EVENT_TIME))
+        if index in local or is_other or not _TIME_NAME.search(name) or re.search("start|end|last|next", name):
+            continue
+        if (form := _usual_form(texts[:5], name)) in ("both", "epoch"):
+            twin = TimeColumns([index], "epoch" if form == "epoch" else "text")
+            offsets = [_offset(TimeColumns(local), twin, cells) for cells in table.first_rows[:5]]
+            if all(offsets):
+                return twin
+    return None
+
+
+def _offset(local: TimeColumns, zoned: TimeColumns, cells: list[str]) -> int | None:
+    """In quarters of an hour, if the two differ as a clock on the wall and UTC may. The first may lack its seconds."""
+    try:
+        wall, instant = local.moment(cells, has_zone=False), zoned.moment(cells, has_zone=False)
+    except BadInput:
+        return None
+    if not (wall and instant and instant.tzinfo) or wall.tzinfo or _form(local.text(cells), "date") != "both":
+        return None
+    quarters, seconds = divmod((instant - wall.replace(tzinfo=UTC)).total_seconds(), 900)
+    return int(quarters) if seconds < 60 and abs(quarters) <= 14 * 4 else None
+
+
 def _among(forms: dict[int, str | None], names: list[str], samples: list[list[str]]) -> TimeColumns | None:
     def first(*wanted: str) -> list[int]:
         return [index for index, form in forms.items() if form in wanted][:1]
@@ -174,8 +211,14 @@ def _among(forms: dict[int, str | None], names: list[str], samples: list[list[st
         return TimeColumns(first("date") + clock)
     if len(parts) >= 3:
         return TimeColumns(parts + clock if len(parts) == 3 else parts, "parts")
-    days = [index for index in forms if names[index] in _DAY_OF_YEAR and all(map(str.isdecimal, samples[index]))]
+    days = [index for index in forms if _is_day_of_year(names[index], samples[index])]
     return TimeColumns([parts[0], days[0], *clock], "ordinal") if parts and days else None
+
+
+def _is_day_of_year(name: str, texts: list[str]) -> bool:
+    if name not in (*_DAY_OF_YEAR, "day", "tag") or not all(map(str.isdecimal, texts)):
+        return False
+    return name in _DAY_OF_YEAR or any(len(text) <= 3 and int(text) > 31 for text in texts)
 
 
 def _is_exact(chosen: TimeColumns, forms: dict[int, str | None], names: list[str]) -> bool:
