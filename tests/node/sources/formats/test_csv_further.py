@@ -109,3 +109,26 @@ def test_a_station_s_battery_goes_with_its_weather(read):
         NOON | {"temperature_c": 20, "battery_v": 3.7, "extra": {"hdop": 0.9}},
         NOON | {"kind": "location", "lat": 1, "lon": 2},
     ]
+
+
+def test_a_hobo_probe_that_is_labelled_soil_is_not_the_air(read):
+    soil, air = (f'"Temp, °C (LGR S/N: 2001, SEN S/N: 2002, LBL: {label})"' for label in ("Soil", "North field"))
+    (reading,) = read(f"time,{soil},{air}\n2026-06-13 12:00,12,20\n")
+    assert (reading["temperature_c"], reading["soil_temperature_c"]) == (20, 12)
+
+
+def test_hobolink_puts_serial_numbers_and_the_station_round_a_unit(read):
+    (reading,) = read(
+        'Date,"Temperature (S-THB 2001:2002-1), *F, Farm","RH (S-THB 2001:2002-2), %, Farm",'
+        '"Solar Radiation (S-LIB 2001:2005-1), W/m^2, Farm"\n2026-06-13 12:00,41,50,512\n'
+    )
+    assert (reading["temperature_c"], reading["humidity_pct"], reading["solar_radiation_w_m2"]) == (5, 50, 512)
+
+
+def test_the_error_mark_of_a_hobo_is_no_value(read):
+    assert "extra" not in read("time,temp,EC\n2026-06-13 12:00,12,-888.88\n2026-06-13 12:10,12,0.2\n")[0]
+
+
+def test_a_group_that_names_two_quantities_hides_neither(read):
+    (reading,) = read("time,Solar and UVI Solar(W/m²),Solar and UVI UVI\n2026-06-13 12:00,512,4\n")
+    assert (reading["solar_radiation_w_m2"], reading["uv_index"]) == (512, 4)

@@ -84,11 +84,16 @@ _DECORATION = re.compile(
     r"|(?<![A-Za-z])(?i:ch|chan|channel|kanal|port|probe|input|ai|node|dev|sn)[ _.:-]{0,2}\d+"
     r"|(?<![A-Za-z\d])(?!PM|CO\d|RH|W[SD]|T[A-Z]?\d)[A-Z]{1,5}-?\d{2,}[A-Z]{0,2}(?![a-z\d])"  # a model: H08, HMP155
     r"|(?<![A-Za-z\d])S-[A-Z]{3}(?:-M\d+)?"
+    r"|^Solar and UVI "  # Ecowitt's group of two quantities
     r"|_(?:S|D1|DU)(?=_WVT)"  # Campbell's mean wind speed and direction
     r"|(?:_\d){3}(?!\d)|(?<=[a-zA-Z])[ _]?0\d(?![\w.])|^\d{1,3}[ _.:-]+(?=[A-Z][A-Za-z])(?![Mm]in|H(?:ou)?r|Day)"
 )
 _HOBO_SENSOR = re.compile(r"^[\w.-]+\.? (?=(?:Temp|RH)\b.*\((?:LGR )?S/N)")
 _SERIAL_NUMBER = re.compile(r"\((?:LGR |SEN )?S/N[^)]*\)")
+# HOBOlink: the sensor's model and serial numbers, the unit, and the station's name.
+_HOBOLINK = re.compile(r" \([^()]*\d{4,}:\d{4,}-\w+\)(, [^,]*)(?:,.*)?")
+# HOBOware ends a heading with the user's label. Mostly that names a place, but it may say that the probe is not in air.
+_PROBE_LABEL = re.compile(r"^(Temp\b.*)\(LGR S/N[^)]*LBL: (?![^)]*(?i:air|luft))((?i:soil|water|boden|wasser)[^)]*)\)")
 # Short forms that are tried only where the heading has made no claim.
 _SHORT_FORMS = [
     (re.compile(rf"(?<![a-z])(?:{pattern})(?![a-z])", re.IGNORECASE), words, trust)
@@ -106,13 +111,17 @@ _SHORT_FORMS = [
 
 
 def claim_of(index: int, heading: str) -> Claim | None:
-    claim = _best_claim(heading) if any(map(str.isalpha, heading)) else None
+    claim = _best_claim(_with_label(heading)) if any(map(str.isalpha, heading)) else None
     return claim and claim._replace(index_=index)
 
 
 def undecorated(heading: str) -> str:
-    heading = unicodedata.normalize("NFKC", heading.replace("º", "°"))
+    heading = _HOBOLINK.sub(r"\1", _with_label(unicodedata.normalize("NFKC", heading.replace("º", "°"))))
     return _DECORATION.sub(" ", _SERIAL_NUMBER.sub(" ", _HOBO_SENSOR.sub("", heading)))
+
+
+def _with_label(heading: str) -> str:
+    return _PROBE_LABEL.sub(r"\2 \1", heading)
 
 
 @lru_cache(maxsize=1024)

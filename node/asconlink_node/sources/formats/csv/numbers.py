@@ -3,7 +3,7 @@
 import re
 
 # Numbers that stand for "not measured", whatever the quantity.
-MARKS = frozenset({-999, -999.9, -9999, -9999.9, -99999, -9900, -32768, -6999, -7999})
+MARKS = frozenset({-999, -999.9, -9999, -9999.9, -99999, -9900, -32768, -6999, -7999, -888.88, -888.9})
 
 _BLANK = re.compile(r"[-.,*/?_ ]*|#?n/?a|-?nan|null|none|nil|mm?|t|missing|[-.]+ ?[^\d]+", re.IGNORECASE)
 _NUMBER = re.compile(
