@@ -256,3 +256,22 @@ def test_a_publisher_s_usual_columns_and_marks(read, caplog, content, options, e
     assert reading["time"].startswith("2024-")
     assert {key: value for key, value in reading.items() if key not in ("kind", "time")} == expected
     assert "WARNING" not in caplog.text
+
+
+def test_a_soil_probes_t_and_p_are_not_those_of_the_air(read):
+    (reading,) = read(
+        "TIMESTAMP,VWC_Avg,EC_Avg,T_Avg,P_Avg\nTS,m^3/m^3,dS/m,Deg C,\n,Avg,Avg,Avg,Avg\n"
+        "2026-06-13 12:00:00,0.31,0.02,14.2,17.3\n"
+    )
+    assert (reading["soil_temperature_c"], reading["soil_moisture_pct"]) == (14.2, 31)
+    assert reading["extra"] == {"EC_Avg": 0.02, "P_Avg": 17.3}
+    assert not {"temperature_c", "pressure_hpa"} & reading.keys()
+
+
+def test_a_code_and_its_quality_flag_are_no_number_with_a_decimal_comma(read, caplog):
+    (reading,) = read(
+        'DATE,WND,TMP,DEW,OC1,MW1\n2026-06-13T12:51:00,"230,5,N,0046,5","+0152,5","+0100,5","0103,5","61,1"\n'
+    )
+    assert reading["wind_gust_m_s"] == 10.3
+    assert "extra" not in reading
+    assert "not read (several codes in a cell): 'MW1'" in caplog.text

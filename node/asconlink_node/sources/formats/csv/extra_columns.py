@@ -111,6 +111,9 @@ class ExtraColumns:
             if is_position_name(name):
                 self._unread[index] = "a position"
                 continue
+            if publisher.packed and re.fullmatch(publisher.packed, name):
+                self._unread[index] = "several codes in a cell"
+                continue
             if _ROW_NUMBER.fullmatch(name) and all(map(str.isdecimal, table.sample(index, _CELLS_JUDGED))):
                 self._unread[index] = "numbers the rows"
                 continue

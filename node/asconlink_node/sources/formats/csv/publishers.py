@@ -20,6 +20,7 @@ class Publisher(NamedTuple):
     `adds` is like it, for a publisher whose other headings are plain words. There the unit may be left out.
     `corrects` maps the field that a heading seems to name to the one that it means here.
     `missing` maps a number to the headings under which it means "not measured", and `units` gives those of extras.
+    `false_friends` are headings that only seem to name a quantity. Those that match `packed` hold several codes.
     `has_one_system` means that a table's temperatures share one unit, and so do its winds.
     """
 
@@ -30,6 +31,8 @@ class Publisher(NamedTuple):
     corrects: Mapping[str, str] = {}
     missing: Mapping[float, str] = {}
     units: Mapping[str, str] = {}
+    false_friends: str = ""
+    packed: str | None = None
     inhg_means_us_units: bool = False
     units_vary: bool = False
     has_one_system: bool = False
@@ -144,7 +147,9 @@ _PUBLISHERS = (
             "wind_direction degrees 0": "wnd",
             "wind_speed 0.1m/s 3": "wnd",
             "dew_point 0.1C 0": "dew",
+            "wind_gust 0.1m/s 0": "oc1",
         },
+        packed=r"[A-Z]{2}\d",
     ),
     Publisher(
         "NOAA NDBC",
@@ -235,6 +240,13 @@ _PUBLISHERS = (
         adds={"uv_index": "uv"},
         corrects={"pressure_hpa": _SEA_LEVEL, "speed_m_s": "wind_speed_m_s"},
     ),
+    # The CS650 and CS655 call the soil's temperature T, and its permittivity P.
+    Publisher(
+        "Campbell's soil probes",
+        ["vwc ec t", "vwcavg ecavg tavg"],
+        adds={"soil_temperature": "t tavg"},
+        false_friends="p pavg pa paavg",
+    ),
 )
 RTL_433 = Publisher("rtl_433", [], corrects={"rain_mm": "rain_total_mm"})
 _PLAIN = Publisher("", [])
@@ -256,6 +268,7 @@ def claims_of(publisher: Publisher, names: Sequence[str], headings: Sequence[str
     claims = [claim for claim in coded if claim.field not in LATER_FIELDS]
     if not publisher.codes:
         taken = {claim.index_ for claim in coded}
+        taken |= {index for index, name in enumerate(names) if squashed(name) in publisher.false_friends.split()}
         plain = filter(None, (claim_of(i, heading) for i, heading in enumerate(headings) if i not in taken))
         claims += [claim._replace(field=publisher.corrects.get(claim.field, claim.field)) for claim in plain]
     return claims
