@@ -115,3 +115,18 @@ def test_mixed_entities_cannot_all_be_one_quantity(read, refusal):
 def test_a_query_s_result_in_long_form(read):
     content = table("result,_value,_field,_measurement", "_result,1.5,temperature_c,env")
     assert values(read(content)) == [{"temperature_c": 1.5}]
+
+
+def test_words_and_depths_that_tell_the_rows_of_one_time_apart_are_the_sensor(read):
+    rows = [f"2026-06-13 12:{m},ok,{plot},{depth},31\n" for m in (10, 20) for plot in "AB" for depth in (10, 30)]
+    readings = read("time,Remark,Plot,Depth (cm),Soil Moisture (%)\n" + "".join(rows))
+    assert sensors(readings) == ["A/10", "A/30", "B/10", "B/30"] * 2
+
+
+def test_words_that_change_within_a_day_are_no_sensor(read):
+    rows = [f"2026-06-{day},{sky},12\n" for day in (13, 14) for sky in ("Fog", "Fog", "Sun")]
+    assert set(sensors(read("date,Sky,temp\n" + "".join(rows)))) == {None}
+
+
+def test_loggers_are_told_apart_by_their_serial_numbers(read):
+    assert sensors(read(table("Logger Serial,temp", "2001,1", "2002,2"))) == ["2001", "2002"]

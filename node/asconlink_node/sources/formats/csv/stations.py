@@ -24,12 +24,14 @@ _PLACE_NAMES = ("location", "place", "position", "ort", "standort")
 _STATION = re.compile(
     r"(?:stations?|stn|site|entity|node|tracker|vehicle|buoy)(?:id|name|code|no|nr|number)?"
     r"|(?:climate|wmo|location|dev|unit|logger|probe)id|(?:device|sensor)(?:name|serial|sn|mac|index)|deveui|imei|icao|mmsi"
+    r"|logger(?:name|serial(?:number|no)?|sn)"
 )
 # These may as well number the rows, or name the places along a track.
 _MAYBE_STATION = re.compile(
     r"id|model|channel|ch|kanal|name|(?:location|place|city)(?:name)?|ort|standort|mac(?:address)?|serial(?:number|no)?"
     r"|sn|host(?:name)?|tid|topic|callsign"
 )
+_DEPTH = re.compile(r"(?:soil|probe|sensor)?(?:depth|tiefe)(?:[cm]?m|in)?")
 _RADIO = ("model", "id", "channel")
 _LINES_PROBED, _STRIDE = 20_000, 100
 
@@ -97,11 +99,39 @@ def find_stations(
         if _splits(rows, stations.indexes, [index]) and (is_sure or _takes_turns(table, index, time_of, moves)):
             stations.indexes.append(index)
             stations.is_guessed = True
+    if not moves and (more := _grid_columns(table, names, stations.indexes, time_of)):
+        stations.indexes += more
+        stations.is_guessed = True
     stations.indexes.sort()
     stations.constant = [index for index in sure + radio if index not in stations.indexes]
     if watched := [index for index in sure + radio[1:2] if index in steady and not stations.is_guessed]:
         stations.watched, stations.only = watched[0], next(cells[watched[0]] for cells in rows if cells[watched[0]])
     return stations
+
+
+def _grid_columns(
+    table: Table, names: dict[int, str], known: list[int], time_of: Callable[[list[str]], str]
+) -> list[int]:
+    """Where each time has several rows, the columns of words or depths that tell them apart, whatever their headings.
+
+    Each of their values must come at most of the times, which no remark or state of the sky does.
+    """
+    rows = table.first_rows
+    times = list(map(time_of, rows))
+
+    def count(indexes: list[int]) -> int:
+        return len({(time, *(cells[index] for index in indexes)) for time, cells in zip(times, rows, strict=True)})
+
+    found: list[int] = []
+    if len(set(times)) < 2 or 3 * count(known) > 2 * len(rows):
+        return found
+    for index, name in names.items():
+        values = {cells[index] for cells in rows}
+        is_label = all(value[:1].isalpha() for value in values) or _DEPTH.fullmatch(name)
+        is_regular = 3 * count([index]) >= 2 * len(values) * len(set(times))
+        if is_label and is_regular and count([*known, *found, index]) > count(known + found):
+            found.append(index)
+    return found if count(known + found) == len(rows) else []
 
 
 def _holds_fractions(table: Table, index: int) -> bool:
