@@ -130,3 +130,13 @@ def test_words_that_change_within_a_day_are_no_sensor(read):
 
 def test_loggers_are_told_apart_by_their_serial_numbers(read):
     assert sensors(read(table("Logger Serial,temp", "2001,1", "2002,2"))) == ["2001", "2002"]
+
+
+def test_a_short_count_that_starts_at_zero_is_noticed(refusal):
+    assert "rain_total=2" in refusal(table("Rain (mm)", 0, 0.2, 0.2, 0.6, 0.6, 1.6, 1.6, 1.6))
+
+
+def test_a_running_count_and_its_unit_are_asked_for_at_once(refusal):
+    error = refusal(table("Wind (mph),Rain", "5,1.2", "5,1.2", "5,1.3"))
+    assert "rain_unit=" in error
+    assert "rain_total=3" in error

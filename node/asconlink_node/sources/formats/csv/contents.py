@@ -75,8 +75,9 @@ class Contents:
         if self._fixes:
             labels = [table.layout.label(column.index) for column in self._fixes]
             self.choices.append(f"no position where {' or '.join(labels)} shows no fix (or set fix=none)")
-        for column in self._columns:
-            if column.field == "rain_mm" and not (publisher.name or export):
+        for column in columns:
+            is_read = column in self._columns or not column.is_optional  # one with no unit will be, once it has one
+            if column.field == "rain_mm" and is_read and not (publisher.name or export):
                 ask_if_running(table, column, self.stations.indexes)
         table.refuse_if_unclear()
 

@@ -1,10 +1,12 @@
 """Telling a gauge's running count from the rain of each row, where the heading says only "rain"."""
 
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice, pairwise
 
 from asconlink_node.sources.formats.csv.cells import Column
 from asconlink_node.sources.formats.csv.table import Table
+from asconlink_node.sources.formats.csv.units import UNITS
 from asconlink_node.sources.formats.csv.vocabulary import meaning_of, words_of
 
 _ROWS_JUDGED = 1000
@@ -15,6 +17,8 @@ def ask_if_running(table: Table, column: Column, sensor_indexes: list[int]) -> N
     words = words_of(table.layout.headings[column.index]) if table.layout.headings else ()
     if "rain" in table.options or any(meaning_of(word) == "amount" for word in words):
         return
+    # A unit that is still to be asked for may be the largest, and one message must name both options.
+    column = replace(column, unit=column.unit or UNITS["in"])
     gauges: dict[tuple[str, ...], list[float]] = {}
     for cells in islice(table.preview_rows(), _ROWS_JUDGED):
         with suppress(ValueError):
@@ -35,6 +39,8 @@ def _is_running(depths: list[float], *, newest_first: bool = False) -> bool:
     falls = len(steps) - len(rises) - stays
     if len(steps) >= 20 and len(rises) >= 2 and stays >= len(rises) and 20 * falls < len(steps):
         return 2 * falls <= len(rises)
+    if not (falls or newest_first) and stays >= max(len(rises), 4) and len(rises) >= 2:
+        return True
     if falls or len(steps) < 2 or not depths[0] or (newest_first and not stays):
         return False
     if not rises:
