@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from asconlink_common.errors import BadInput
+from asconlink_common.extras import is_position_name
 from asconlink_common.readings import FIELDS, KINDS, Reading, check, is_marked_simulated, marked_simulated
 from asconlink_node.sources.formats.other_numbers import OtherNumbers
 from asconlink_node.sources.formats.report import Report
@@ -39,6 +40,9 @@ class FlatLines:
             values = self._known(values, line)
             if is_at_zero(values):
                 raise BadInput(AT_ZERO)
+            for name in _echoes(rest, flat):
+                del rest[name]
+                self._others.refuse(name, "it is close to the line's position", line)
             if rest:
                 extra, units = self._extras(rest, line)
         source, sensor = source_name(self._name, str(flat.get("source"))), flat.get("sensor")
@@ -75,6 +79,19 @@ class FlatLines:
             return value
         self._others.refuse(key, "it is not an object", line)
         return {}
+
+
+def _echoes(rest: Mapping[str, Any], flat: Mapping[str, Any]) -> list[str]:
+    """The unknown keys with precise numbers close to a coordinate, such as a home point or a smoothed track."""
+    degrees = [value for side in ("lat", "lon") if isinstance(value := flat.get(side), float) and abs(value) > 0.5]
+    return [
+        name
+        for name, value in (rest.items() if degrees else ())
+        if isinstance(value, float)
+        and any(abs(value - coordinate) < 0.05 for coordinate in degrees)
+        and round(value, 3) != value
+        and not is_position_name(name)
+    ]
 
 
 def has_extras(flat: Mapping[str, Any]) -> bool:

@@ -131,3 +131,9 @@ def test_a_bad_line_is_counted_and_named(source_of, caplog, cause):
 def test_a_file_with_no_good_line_is_refused(refusal):
     assert "usable as jsonl; line 1: not valid JSON" in refusal("a,b\n1,2\n", prefix="jsonl:")
     assert "a JSON document" in refusal('[\n{"a": 1},\n{"a": 2}\n]\n')
+
+
+def test_a_position_under_other_keys_is_no_extra(read, caplog):
+    (reading,) = read('{"kind": "location", "lat": 47.1234, "lon": 8.2345, "y": 47.1236, "x": 8.2341, "hdop": 8.2}')
+    assert reading["extra"] == {"hdop": 8.2}
+    assert "left out 'y'" in caplog.text
