@@ -109,3 +109,16 @@ def test_the_annotations_of_influxdb_are_no_header(read):
     )
     (reading,) = read(content)
     assert (reading["time"], reading["temperature_c"]) == ("2026-06-13T12:00:00Z", 12.5)
+
+
+def test_a_value_one_space_behind_am_or_pm_is_a_column_of_its_own(read):
+    readings = read(
+        " Date      Time    Out   In\n"
+        "                   Temp  Hum\n"
+        "06/13/26   1:05 pm 15.2  45\n"
+        "06/14/26  12:05 am -1.2  ---\n"
+    )
+    assert [(reading["time"], reading["temperature_c"]) for reading in readings] == [
+        ("2026-06-13T13:05:00Z", 15.2),
+        ("2026-06-14T00:05:00Z", -1.2),
+    ]

@@ -38,10 +38,11 @@ def find_spans(header: Sequence[str], rows: Sequence[str]) -> list[Span]:
         if not any(_overlap(phrase, span) > 0 for span in spans):
             spans = sorted([*spans, phrase])
     headed = {column for words in lined_up for column in _columns(words, spans)}
-    joined = spans[:1]
+    joined, has_heading = spans[:1], 0 in headed
     for column, span in enumerate(spans[1:], 1):
         # A date and its time, or a number and its unit, under one heading.
-        is_pair = span[0] - joined[-1][1] == 1 and not (column in headed and (column - 1 in headed))
+        is_pair = span[0] - joined[-1][1] == 1 and not (column in headed and has_heading)
+        has_heading = column in headed or (is_pair and has_heading)
         joined[-1:] = [(joined[-1][0], span[1])] if is_pair else [joined[-1], span]
     return [] if _is_by_chance(above, max(rows, key=lambda text: len(text.split())), joined) else joined
 
