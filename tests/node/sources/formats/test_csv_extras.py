@@ -204,3 +204,12 @@ def test_a_row_is_the_same_reading_under_another_row_number(read, heading, caplo
 @pytest.mark.parametrize(("heading", "cell"), [("RECORD", 7), ("NO", 12), ("Index", 0.5)])
 def test_a_logger_s_own_count_and_a_measurement_are_no_row_numbers(read, heading, cell):
     assert read(table(heading, cell))[0]["extra"] == {heading: cell}
+
+
+def test_the_panel_temperature_of_a_campbell_logger_stops_no_table(read):
+    (reading,) = read("time,PTemp_C_Avg,VWC (%)\n2026-06-13 12:00,22.1,31\n")
+    assert (reading["extra"], reading["soil_moisture_pct"]) == ({"PTemp_C_Avg": 22.1}, 31)
+
+
+def test_ns_beside_ew_is_a_position(read):
+    assert "extra" not in read("time,temp,NS,EW\n2026-06-13 12:00,12,4707.404,00814.070\n")[0]

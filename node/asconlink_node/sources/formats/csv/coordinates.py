@@ -13,7 +13,7 @@ _COORDINATE = re.compile(
     r"latitud|longitud|breedte|lengte|breddegrad|l[aæe]ngdegrad|szeroko|długo|enlem|boylam|широта|долгота|[纬经緯経]度"
     r"|geohash|mgrs|^utm"
 )
-_AXES = (("x", "y"), ("east", "north"), ("e", "n"), ("ost", "nord"), ("breite", "laenge"))
+_AXES = (("x", "y"), ("east", "north"), ("e", "n"), ("ew", "ns"), ("ost", "nord"), ("breite", "laenge"))
 _FRAME_WORDS = {"point", "map", "grid", "loc", "location", "proj", "lv", "rd", "gk", "osgb", "epsg", "etrs", "nad"}
 
 

@@ -84,7 +84,7 @@ _WORDS = {
         " unit units count samp samples time date zeit datum probability prob chance cover duration"
         " dauer hours run vapor vapour dampf saturation deficit specific mixing altimeter density forecast set"
         " setpoint target offset weekly week woche monthly month monat yearly year jahr event storm vertical wm"
-        " tmx tmn energy dose baroa ph"
+        " tmx tmn energy dose baroa ph ptemp"
     ),
 }
 _MEANINGS = {word: meaning for meaning, words in _WORDS.items() for word in words.split()}
