@@ -12,17 +12,23 @@ from asconlink_common.errors import BadInput
 MAX_EXTRAS = 500
 MAX_NAME_BYTES, MAX_UNIT_BYTES, MAX_DIGITS = 128, 32, 40
 
-_NUMBER = re.compile(r"(?:\+|(-))?(?=\.?\d)0*(\d*)(?:\.(\d*))?([eE][-+]?\d+)?", re.ASCII)
+_NUMBER = re.compile(r"(?:\+|(-))?(?=\.?\d)0*+(\d*+)(?:\.(\d*+))?([eE][-+]?\d+)?", re.ASCII)
 _WORD = re.compile(r"[A-ZÄ]?[a-zä]+|[A-ZÄ]+(?![a-zä])")
 _COORDINATES = {
     *("lat", "lon", "lng", "latitude", "longitude", "latitud", "longitud", "latitudine", "longitudine"),
     *("easting", "northing", "ecef", "ecefx", "ecefy", "ecefz", "utmx", "utmy", "utme", "utmn"),
     *("gpslat", "gpslon", "gpslng", "gpslong", "gpslatitude", "gpslongitude", "latlon", "latlng", "latlong"),
     *("breitengrad", "längengrad", "laengengrad", "geobreite", "geolaenge", "rechtswert", "hochwert"),
-    *("coord", "coords", "coordinate", "coordinates"),
+    *("coord", "coords", "coordinate", "coordinates", "lattitude", "longtitude", "latdeg", "londeg", "lngdeg"),
 }
-# These make a coordinate only in pairs, one of each set: `long` alone is one, and long-wave radiation is not.
-_AXES, _FRAMES = {"long", "x", "y", "e", "n"}, {"gps", "gnss", "utm", "geo", "pos", "position", "wgs"}
+# These are coordinates unless another word says otherwise, as in "long wave".
+_MAYBE = {"long", "breite", "länge", "laenge"}
+_AROUND_A_COORDINATE = {"deg", "degrees", "decimal", "dd", "grad", "e", "w", "n", "s", "start", "end", "home", "last"}
+# These make a coordinate only in pairs, one of each set.
+_AXES, _FRAMES = (
+    {"long", "x", "y", "e", "n", "north", "east", "la", "lo"},
+    {"gps", "gnss", "utm", "geo", "pos", "position", "wgs"},
+)
 
 
 class Written(float):
@@ -55,7 +61,8 @@ def as_written(text: str) -> int | Written:
 def is_position_name(name: str) -> bool:
     """Extras go into gauges and to Home Assistant, where a position must not turn up unasked."""
     words = {word.lower() for word in _WORD.findall(name)}
-    return bool(words & _COORDINATES or words - {"deg", "dd"} == {"long"} or (words & _AXES and words & _FRAMES))
+    is_bare = words & _MAYBE and words <= _MAYBE | _AROUND_A_COORDINATE
+    return bool(words & _COORDINATES or is_bare or (words & _AXES and words & _FRAMES))
 
 
 def shortened(text: str, most_bytes: int = MAX_NAME_BYTES) -> str:

@@ -9,7 +9,8 @@ from asconlink_common.extras import MAX_DIGITS, is_position_name
 
 # Coordinates that have no name of their own, as in "position": [47.1, 15.4]. A valve's "position": 40 is none.
 _UNNAMED_COORDINATE = re.compile(
-    r"(?:^|[._ -])(?:pos|position|loc|location|geo|gps|gnss|point|waypoint|cent(?:er|re)|bbox|track|route|satellite)s?"
+    r"(?:^|[._ -]|(?-i:(?<=[a-z])(?=[A-Z])))"
+    r"(?:pos|position|loc|location|geo|gps|gnss|fix|point|waypoint|cent(?:er|re)|bbox|track|route|satellite)s?"
     r"\.(?:\d+|[xyz])(?:\.|$)",
     re.IGNORECASE,
 )

@@ -40,7 +40,7 @@ class _Watcher:
     """A thread that waits for the readings up to a row id of the outbox, which the agent fills in."""
 
     def __init__(self) -> None:
-        self.row_id, self.settled = sys.maxsize, threading.Event()
+        self.row_id, self.answered, self.is_delivered = sys.maxsize, threading.Event(), False
 
 
 class Agent:
@@ -102,10 +102,10 @@ class Agent:
         self._delivery_watchers.append(watcher := _Watcher())
         self.wake()
         deadline = math.inf if timeout is None else self._clock.now() + timeout
-        while not watcher.settled.wait(_WATCH_STEP) and self._clock.now() < deadline and not give_up():
+        while not watcher.answered.wait(_WATCH_STEP) and self._clock.now() < deadline and not give_up():
             pass
         self._delivery_watchers.remove(watcher)
-        return watcher.settled.is_set()
+        return watcher.is_delivered
 
     def close(self) -> None:
         self._resources.close()
@@ -136,7 +136,9 @@ class Agent:
             lost_before_the_end = outbox.lost
             outbox.abandon_unwritten()
             self._say_goodbye()
-            if until_done and self._is_done:  # so that the next run sends the files in their order
+            if (
+                until_done and self._is_done and self.sources.finished
+            ):  # so that the next run sends the files in their order
                 self._forget_positions()
                 if not (self.not_stored or outbox.may_have_lost_more or len(outbox)):
                     self._hearing.confirm(self.sources.file_runners)
@@ -154,7 +156,9 @@ class Agent:
 
     @property
     def _is_done(self) -> bool:
-        return self.sources.finished and self.outbox.is_drained
+        """Or as done as it can be, if readings that the gateway is too old for leave the files no room."""
+        is_blocked = self.outbox.keeps_some and not self.outbox.room_for("file")
+        return (self.sources.finished or is_blocked) and self.outbox.is_drained
 
     def _turn(self) -> None:
         """Do what is due, then wait for a frame, a sample or the next deadline."""
@@ -163,8 +167,9 @@ class Agent:
         self._collect()
         for watcher in watchers:
             watcher.row_id = min(watcher.row_id, outbox.last_row_id)
-            if outbox.is_settled_up_to(watcher.row_id):
-                watcher.settled.set()
+            watcher.is_delivered = outbox.is_settled_up_to(watcher.row_id)
+            if watcher.is_delivered or (outbox.keeps_some and outbox.is_drained):
+                watcher.answered.set()
         online = self._connection.subscribed
         for frame in client.poll(now()) if online else ():
             self._connection.publish(self._up, frame)
@@ -217,7 +222,8 @@ class Agent:
             raise Failure(f"stopped before the end, with {left}: {counts}", "run it again to carry on")
         if self.outbox.keeps_some:
             kept = f"{len(self.outbox)} readings stay in the outbox, with values that the gateway is too old for"
-            raise Failure(f"{kept}: {counts}", "upgrade the gateway, and run it again")
+            rest = "" if self.sources.finished else ", and the sources are not read to their end"
+            raise Failure(f"{kept}{rest}; beside those: {counts}", "upgrade the gateway, and run it again")
         if failures := self.sources.failures:
             log.info("so far: %s", counts)
             for other in failures[1:]:

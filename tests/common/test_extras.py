@@ -36,7 +36,29 @@ def test_what_is_no_number_is_refused(text):
         as_written(text)
 
 
-@pytest.mark.parametrize("name", ["lat", "GPS_Lon", "homeLatitude", "Long", "long (deg)", "UTM X", "Easting", "gpslat"])
+@pytest.mark.timeout(60)
+def test_a_long_run_of_zeros_does_not_stall_the_reader():
+    with pytest.raises(ValueError, match="not a number"):
+        as_written("0" * 1_000_000 + "x")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "lat",
+        "GPS_Lon",
+        "homeLatitude",
+        "Long",
+        "long (deg)",
+        "UTM X",
+        "Easting",
+        "gpslat",
+        "Breite",
+        "start_long",
+        "Long (°E)",
+        "position.north",
+    ],
+)
 def test_a_position_is_no_extra(name):
     assert is_position_name(name)
     with pytest.raises(BadInput, match="looks like a position"):

@@ -7,14 +7,16 @@ import sys
 from contextlib import closing
 from unittest.mock import patch
 
+import psycopg
 import pytest
 
+from asconlink import Node
 from asconlink_common.address import free_loopback_address
 from asconlink_deploy.lab.local import Lab
 from asconlink_gateway.site import Site
-from support import asconlink, exported, node_status, said
+from support import asconlink, exported, node_status, said, wait_for
 
-pytestmark = [pytest.mark.timeout(600), pytest.mark.both_stores]
+pytestmark = pytest.mark.timeout(600)
 HEADER = "time,temperature_c,rain_mm,wind_gust_m_s,VWC_10cm\n"
 ROWS = "".join(f"2024-06-15T{hour:02}:00:00Z,{hour},0.2,9.5,0.31{hour % 10}\n" for hour in (*range(24), 5))
 # It dies when the migration has changed the table, and has not committed.
@@ -76,11 +78,13 @@ def assert_completed(site, before):
     assert node_status(site)["quarantined_readings"] == 0
 
 
+@pytest.mark.both_stores
 def test_a_site_survives_a_kill_in_mid_migration_and_its_import_is_completed(old_lab, first_release, tmp_path):
     site = old_lab.site.folder
     send(old_lab, env=first_release)
     before = exported(site, "--format=jsonl")  # today's reader, beside the first release's gateway
     assert "wind_gust_m_s" not in before[0]
+    asconlink("enroll", site, "another")
     asconlink("backup", site, tmp_path / "backup")
     assert exported(tmp_path / "backup") == before
     old_lab.stop("gateway")
@@ -102,6 +106,27 @@ def test_a_site_survives_a_kill_in_mid_migration_and_its_import_is_completed(old
     assert "format version 2, newer than" in asconlink("export", site, env=first_release, status=2).stderr
 
 
+def test_nothing_waits_for_ever_on_the_first_release_s_gateway(old_lab, tmp_path):
+    log = send(old_lab, status=1, env={"ASCONLINK_OUTBOX_READINGS": "10"})
+    assert "and the sources are not read to their end" in log
+    with Node(old_lab.site.bundle_file("pi"), state=tmp_path / "program") as node:
+        node.publish({"kind": "weather", "battery_v": 12.6})
+        assert node.flush() is False
+
+
+@pytest.mark.parametrize("database", ["postgres"], indirect=True)
+def test_a_gateway_migrates_postgres_after_a_long_query_and_holds_up_no_writer(old_lab, database):
+    with psycopg.connect(database) as reader:
+        reader.execute("SELECT FROM asconlink.timed")
+        gateway = old_lab.start_gateway("--http", free_loopback_address(), name="new")
+        wait_for(lambda: said(gateway, "waiting for a long query"))
+        assert not said(gateway, "migrated ")
+    wait_for(lambda: said(gateway, "ready"))
+    assert said(gateway, "migrated ")
+    assert not said(old_lab.children["gateway"], "cannot write")
+
+
+@pytest.mark.both_stores
 def test_a_node_keeps_what_the_first_release_s_gateway_lacks(old_lab):
     site = old_lab.site.folder
     log = send(old_lab, status=1)

@@ -9,7 +9,7 @@ from asconlink_common.extras import MAX_DIGITS, MAX_EXTRAS, MAX_NAME_BYTES, MAX_
 from asconlink_common.protocol import cbor, messages, pieces
 from asconlink_common.protocol.capabilities import FIRST_GATEWAY, THIS_GATEWAY
 from asconlink_common.protocol.limits import MAX_FRAME, MAX_PIECES
-from asconlink_common.protocol.records import encode_content, encode_record
+from asconlink_common.protocol.records import content_id, encode_content, encode_record
 from asconlink_common.readings import FIELDS, Reading, check
 from asconlink_gateway.store.opening import storage_of
 from asconlink_gateway.store.selection import Selection
@@ -214,6 +214,59 @@ def test_stations_that_an_older_import_did_not_tell_apart_gain_their_sensors(wor
     deliver(world, node, rows)
     assert [(r["sensor"], r["rain_mm"]) for r in world.readings()] == [("a", 1), ("b", 1), ("c", 2), ("d", 3)]
     assert node.core.client.receipts.total == (1, 0, 0, 3)
+
+
+def test_a_completed_row_is_still_itself_when_its_digits_or_its_columns_are_moved(world):
+    node = world.add_node()
+    world.run(1)
+    as_the_first_release(world, node, [row(0, 0, rain_mm=1)])
+    for extra in ({"a": as_written("0.310"), "b": 5}, {"b": 5.0, "a": 0.31}):
+        node.restart()
+        deliver(world, node, [replace(row(0, 0, rain_mm=1), extra=extra)])
+    assert [reading["extra"] for reading in world.readings()] == [{"a": 0.31, "b": 5}]
+
+
+def test_an_older_node_s_backlog_and_the_same_file_read_anew_can_share_a_commit(world):
+    node = world.add_node()
+    world.run(1)
+    node.say(messages.pack([encode_record(7, EPOCH, "recorded", encode_content(row(0, 0, rain_mm=1)))], padded=True))
+    whole = row(0, rain_mm=1)
+    node.say(messages.pack([encode_record(content_id(whole), EPOCH, "recorded", encode_content(whole))], padded=True))
+    world.run(1)
+    assert values(world.readings()) == [whole.as_json()]
+
+
+def test_a_reading_arrives_though_another_has_completed_its_part(world):
+    kept, other = row(0, 1, rain_mm=0), replace(row(0, 0, rain_mm=0), extra={"depth": 20})
+    node, part = world.add_node(), encode_content(row(0, 0, rain_mm=0))
+    world.run(1)
+    node.say(messages.pack([encode_record(content_id(kept), EPOCH, "recorded", part)], padded=True))
+    for reading in (other, kept, other, kept):
+        node.restart()
+        deliver(world, node, [reading])
+    assert values(world.readings()) == [other.as_json(), kept.as_json()]
+
+
+@pytest.mark.sqlite_only
+def test_a_thousand_stations_of_one_time_are_each_matched(world):
+    node, rows = world.add_node(), [row(0, 0, temperature_c=n / 10) for n in range(1000)]
+    world.run(1)
+    for n, reading in enumerate(rows):
+        node.say(messages.pack([encode_record(n, EPOCH, "recorded", encode_content(reading))], padded=True))
+    world.run(1)
+    node.restart()
+    deliver(world, node, named := [replace(reading, sensor=f"s{n}") for n, reading in enumerate(rows)])
+    assert values(world.readings()) == [reading.as_json() for reading in named]
+
+
+@pytest.mark.sqlite_only
+def test_keys_are_not_spelled_out_for_a_reading_with_too_many(world):
+    node = world.add_node()
+    world.run(1)
+    message = cbor.dumps([0, 1, EPOCH, 2, [0, 0, None, {}, ["n" * 100, 1, *[0, 1] * 900]]])
+    node.say(messages.pack([message], padded=True))
+    world.run(1)
+    assert world.gateway.sql("SELECT length(plaintext) FROM quarantine") == [(len(message) + 2,)]
 
 
 def test_rows_that_differ_only_in_their_further_values_stay_apart(world):

@@ -9,7 +9,7 @@ spelled out once, and is its number from then on:
 from collections.abc import Mapping
 from typing import Any
 
-from asconlink_common.extras import as_written, check_extras
+from asconlink_common.extras import MAX_EXTRAS, MAX_NAME_BYTES, MAX_UNIT_BYTES, as_written, check_extras
 from asconlink_common.protocol.cbor import Unreadable
 
 _LARGEST_INTEGER = 2**63
@@ -58,14 +58,15 @@ class KeyNumbers:
 
 def spell_out(encoded: list[Any], keys: list[Any]) -> None:
     """Undo `KeyNumbers`. `keys` collects those of the plaintext. A number that stands for none stays."""
+    is_allowed = len(encoded) <= 2 * MAX_EXTRAS
     for at in range(0, len(encoded), 2):
         if type(key := encoded[at]) is not int:
             keys.append(key if _is_short(key) else None)
-        elif 0 <= key < len(keys) and keys[key] is not None:
+        elif is_allowed and 0 <= key < len(keys) and keys[key] is not None:
             encoded[at] = keys[key]
 
 
 def _is_short(key: object) -> bool:
     """Else a few frames could spell out to gigabytes."""
-    parts = key if type(key) is list and len(key) == 2 else [key]
-    return all(type(part) is str and len(part) <= 256 for part in parts)
+    parts: list[Any] = key if type(key) is list and len(key) == 2 else [key]
+    return all(type(part) is str for part in parts) and len("".join(parts).encode()) <= MAX_NAME_BYTES + MAX_UNIT_BYTES

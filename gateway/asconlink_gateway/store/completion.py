@@ -9,8 +9,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from asconlink_common.readings import Reading
 from asconlink_gateway.store.interface import Database, placeholders
-from asconlink_gateway.store.rows import ABSENT, CLOCK, ID, KIND, MORE, NODE, READING_COLUMNS, SENSOR, TIME, Row
+from asconlink_gateway.store.rows import ABSENT, CLOCK, ID, KIND, MORE, NODE, READING_COLUMNS, SENSOR, SOURCE, TIME, Row
 
 _IDS_PER_QUERY = 500
 _SETTINGS = ", ".join(f"{name} = ${number}" for number, name in enumerate(READING_COLUMNS[SENSOR:], 3))
@@ -21,6 +22,17 @@ class Completion(NamedTuple):
     row: Row
 
 
+def reading_of(row: Sequence[Any]) -> Reading:
+    cells = zip(READING_COLUMNS[SENSOR:], row[SENSOR:], strict=True)
+    values = {name: cell for name, cell in cells if cell is not None and cell is not ABSENT}
+    if "data" in values:
+        values["data"] = json.loads(values["data"])
+    if "more" in values:
+        values |= json.loads(values.pop("more"))
+    sensor, extra, units = values.pop("sensor", None), values.pop("extra", {}), values.pop("units", {})
+    return Reading(row[KIND], values, row[SOURCE], row[TIME], sensor, extra=extra, units=units)
+
+
 def values_of(row: Sequence[Any]) -> dict[object, object]:
     """Each value under a key of its own, and the sensor if it has one. It is empty for a garbled row."""
     cells = zip(READING_COLUMNS[SENSOR:MORE], row[SENSOR:MORE], strict=True)
@@ -28,10 +40,10 @@ def values_of(row: Sequence[Any]) -> dict[object, object]:
     if row[MORE] is None or row[MORE] is ABSENT:
         return values
     try:
-        more = json.loads(row[MORE])
-        more.pop("units", None)
-        return values | {("extra", name): value for name, value in more.pop("extra", {}).items()} | dict(more)
-    except (AttributeError, TypeError, ValueError):
+        reading = reading_of(row)
+        numbers = (*reading.values.items(), *((("extra", name), value) for name, value in reading.extra.items()))
+        return values | {key: float(value) for key, value in numbers}
+    except (ArithmeticError, AttributeError, TypeError, ValueError):
         return {}
 
 

@@ -6,19 +6,16 @@ double what the other has stored, though the newer one reads more of each row. A
 contradicts an earlier one, as that of a second station would.
 """
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
 from asconlink_common.protocol.records import content_id
-from asconlink_common.readings import Reading
-from asconlink_gateway.store.completion import Completion, is_part, values_of
-from asconlink_gateway.store.interface import Cells, Database, placeholders
+from asconlink_gateway.store.completion import Completion, is_part, reading_of, values_of
+from asconlink_gateway.store.interface import Database, placeholders
 from asconlink_gateway.store.rows import (
     ABSENT,
     CLOCK,
@@ -31,7 +28,6 @@ from asconlink_gateway.store.rows import (
     SENSOR,
     SOURCE,
     TIME,
-    VALUES,
     Row,
 )
 
@@ -42,13 +38,14 @@ _ROWS_PER_QUERY = 20_000
 # An id this close above the content's own counts equal readings. Any other has nothing to do with the content.
 _MOST_EQUALS = 2**32
 # Of the stored rows of one time. A file comes again in the same order, so the match is among the first.
-_MOST_COMPARED = 500
+_MOST_COMPARED = 100
+_OTHER_ID = 1 << 62
 
 
 class Sifted(NamedTuple):
-    rows: Sequence[Row]  # those that may be new
+    rows: list[Row]  # those that may be new
     conflicts: Counter[str]  # by node, how many of them contradict what it sent earlier
-    completions: list[Completion]
+    completions: list[Completion]  # to be made after `rows` are inserted
 
 
 def sift(rows: Sequence[Row], database: Database, sessions_began: Mapping[str, int]) -> Sifted:
@@ -57,21 +54,19 @@ def sift(rows: Sequence[Row], database: Database, sessions_began: Mapping[str, i
         if row[CLOCK] == "recorded" and row[TIME] is not ABSENT:
             groups[row[NODE], row[KIND]].append(row)
 
-    known: set[int] = set()
-    conflicts: Counter[str] = Counter()
-    completions: list[Completion] = []
+    sifted = Sifted([], Counter(), [])
+    replaced: dict[int, Row | None] = {}  # by the identity of the list
     for (node, kind), group in groups.items():
-        stored = _Stored(_at_the_times_of(group, database, node, kind), sessions_began.get(node, 0))
+        moments: dict[object, _Moment] = {}
+        for stored in _at_the_times_of(group, database, node, kind):
+            moment = moments.setdefault((stored[TIME], stored[SOURCE]), _Moment())
+            moment.add(_Known(stored), is_earlier=stored[RECEIVED] < sessions_began.get(node, 0))
+        sharing = Counter((row[TIME], row[SOURCE]) for row in group)
         for row in group:
-            if completion := stored.completion_by(row):
-                completions.append(completion)
-                known.add(id(row))
-            elif stored.holds(row):
-                known.add(id(row))
-            else:
-                conflicts[node] += stored.contradicts(row)
-                stored.add(row)
-    return Sifted([row for row in rows if id(row) not in known] if known else rows, conflicts, completions)
+            if (key := (row[TIME], row[SOURCE])) in moments or sharing[key] > 1:
+                replaced[id(row)] = moments.setdefault(key, _Moment()).take(_Known(row), sifted)
+    sifted.rows.extend(filter(None, (replaced.get(id(row), row) for row in rows)) if replaced else rows)
+    return sifted
 
 
 def _at_the_times_of(group: list[Row], database: Database, node: str, kind: str) -> Iterator[Sequence[Any]]:
@@ -83,131 +78,113 @@ def _at_the_times_of(group: list[Row], database: Database, node: str, kind: str)
         yield from database.query(query, node, kind, *some)
 
 
-@dataclass
-class _Counts:
-    """Of the stored readings that have one content."""
+class _Known:
+    """A row, and what is worked out about it when that is needed."""
 
-    first_id: int
-    under_content_ids: int = 0
-    under_older_ids: int = 0
-    matched: int = 0  # how many that came under an older id have been set against the former
-
-    def number_of(self, record_id: int) -> int | None:
-        return _number_among_equals(record_id, self.first_id)
-
-    def add(self, record_id: int) -> None:
-        if self.number_of(record_id) is None:
-            self.under_older_ids += 1
-        else:
-            self.under_content_ids += 1
-
-
-@dataclass
-class _Compared:
-    row: Sequence[Any]
+    def __init__(self, row: Sequence[Any]) -> None:
+        self.row, self.id = row, row[ID]
+        self.sensor = None if row[SENSOR] is ABSENT else row[SENSOR]
 
     @cached_property
     def values(self) -> dict[object, object]:
         return values_of(self.row)
 
     @cached_property
-    def has_older_id(self) -> bool:
-        with suppress(ArithmeticError, AttributeError, TypeError, ValueError):  # a garbled row is left alone
-            return _number_among_equals(self.row[ID], content_id(_reading(self.row))) is None
-        return False
+    def content(self) -> frozenset[object]:
+        return frozenset(self.values.items())
+
+    @cached_property
+    def number(self) -> int | None:
+        """Its place among equal readings, from 0. None if it has an older id, which tells nothing of its content."""
+        with suppress(ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
+            number: int = (self.id - content_id(reading_of(self.row))) % 2**64
+            return number if number < _MOST_EQUALS else None
+        return 0  # a garbled row is left alone
 
 
-class _Stored:
-    """Rows of one node and kind. Those that came in the present session are taken to be of the same file."""
+class _Sensor:
+    """The readings that one sensor has at one moment. They are sorted only when another is compared with them."""
 
-    def __init__(self, rows: Iterator[Sequence[Any]], session_began: int) -> None:
-        self._contents: dict[int, Cells] = {}  # by id
-        self._equals: dict[Cells, list[int]] = defaultdict(list)  # the ids, by content
-        self._counts: dict[Cells, _Counts] = {}  # the same, made when it is needed
-        self._earlier: set[Cells] = set()
-        self._unmatched: dict[Cells, dict[int, _Compared]] = defaultdict(dict)  # by time and source, then id
-        for row in rows:
-            self.add(row)
-            self._unmatched[row[TIME], row[SOURCE]][row[ID]] = _Compared(row)
-            if row[RECEIVED] < session_began:
-                self._earlier.add((row[TIME], row[SOURCE], row[SENSOR]))
+    def __init__(self) -> None:
+        self.unsorted: list[_Known] = []
+        self.has_earlier = False  # those of the present session are taken to be of the same file
+        # By content.
+        self.under_content_ids: Counter[object] = Counter()
+        self.under_older_ids: Counter[object] = Counter()
+        self.matched: Counter[object] = Counter()  # how many that came under an older id were set against the former
+        # By id: those that a newer node may complete, and those of which an older node may send a part.
+        self.incomplete: dict[int, _Known] = {}
+        self.complete: dict[int, _Known] = {}
 
-    def add(self, row: Sequence[Any]) -> None:
-        self._add(row[ID], _content(row))
+    def sort(self) -> "_Sensor":
+        for known in self.unsorted:
+            if known.number is not None:
+                self.under_content_ids[known.content] += 1
+                self.complete[known.id] = known
+            else:
+                self.under_older_ids[known.content] += 1
+                if known.row[MORE] is None or known.row[MORE] is ABSENT:
+                    self.incomplete[known.id] = known
+        self.unsorted.clear()
+        return self
 
-    def completion_by(self, row: Row) -> Completion | None:
-        """If the store has this reading with less in it: under its own id, or as an older node has sent it."""
-        content = _content(row)
-        if not (unmatched := self._unmatched.get(content[:2])) or self._contents.get(row[ID]) == content:
-            return None
-        new = _Compared(row)
-        if row[ID] in self._contents:
-            candidates = [unmatched[row[ID]]] if row[ID] in unmatched else []
-        elif new.has_older_id or self._has_equal(row, content):
-            return None
-        else:
-            older = (old for old in unmatched.values() if old.row[MORE] is None and old.has_older_id)
-            candidates = list(islice(older, _MOST_COMPARED))
-        if not (parts := [old for old in candidates if is_part(old.values, new.values)]):
-            return None
-        del unmatched[stored_id := max(parts, key=lambda old: len(old.values)).row[ID]]
-        self._equals[before := self._contents[stored_id]].remove(stored_id)
-        self._counts.pop(before, None)
-        self._add(stored_id, content)
-        return Completion(stored_id, row)
-
-    def holds(self, row: Row) -> bool:
-        content = _content(row)
-        return row[ID] in self._contents or self._has_equal(row, content) or self._has_more_of(row, content)
-
-    def _add(self, record_id: int, content: Cells) -> None:
-        self._contents[record_id] = content
-        self._equals[content].append(record_id)
-        if counts := self._counts.get(content):
-            counts.add(record_id)
-
-    def _has_equal(self, row: Row, content: Cells) -> bool:
+    def holds(self, new: _Known) -> bool:
         """The third of a file's equal readings is there if three are stored under the other kind of id."""
-        if not self._equals.get(content):
-            return False
-        if not (counts := self._counts.get(content)):
-            counts = self._counts[content] = _Counts(content_id(_reading(row)))
-            for each in self._equals[content]:
-                counts.add(each)
-        if (number := counts.number_of(row[ID])) is not None:
-            return number < counts.under_older_ids
-        counts.matched += 1
-        return counts.matched <= counts.under_content_ids
-
-    def _has_more_of(self, row: Row, content: Cells) -> bool:
-        """Whether it comes from an older node, and a newer one has stored it with more values."""
-        if not (unmatched := self._unmatched.get(content[:2])) or not (new := _Compared(row)).has_older_id:
-            return False
-        for stored_id, old in islice(unmatched.items(), _MOST_COMPARED):
-            if is_part(new.values, old.values) and not old.has_older_id:
-                del unmatched[stored_id]
-                return True
-        return False
-
-    def contradicts(self, row: Row) -> bool:
-        return (content := _content(row))[:3] in self._earlier and not self._equals.get(content)
+        if new.number is not None:
+            return new.number < self.under_older_ids[new.content]
+        self.matched[new.content] += 1
+        return self.matched[new.content] <= self.under_content_ids[new.content]
 
 
-def _content(row: Sequence[Any]) -> tuple[Any, ...]:
-    """Its time, source and sensor, and then its values."""
-    cells = (row[TIME], row[SOURCE], row[SENSOR], *row[VALUES:])
-    return tuple([None if cell is ABSENT else cell for cell in cells])
+class _Moment:
+    """The readings that one node and source have of one kind and time, stored or earlier in the batch."""
 
+    def __init__(self) -> None:
+        self._by_id: dict[int, _Known] = {}
+        self._sensors: dict[object, _Sensor] = {}
 
-def _number_among_equals(record_id: int, first_id: int) -> int | None:
-    number = (record_id - first_id) % 2**64
-    return number if number < _MOST_EQUALS else None
+    def add(self, known: _Known, *, is_earlier: bool = False) -> None:
+        self._by_id[known.id] = known
+        sensor = self._sensors.setdefault(known.sensor, _Sensor())
+        sensor.unsorted.append(known)
+        sensor.has_earlier |= is_earlier
 
+    def take(self, new: _Known, sifted: Sifted) -> Row | None:
+        """Return the row to insert, if any. A conflict or a completion is noted in `sifted`."""
+        row = list(new.row)
+        if stored := self._by_id.get(new.id):
+            if is_part(stored.values, new.values):  # an older gateway got a part of it
+                self._complete(stored, new, sifted)
+                return None
+            if stored.content == new.content or new.number is None:
+                return None
+            row[ID] ^= _OTHER_ID  # that part has been completed by another reading, which had all its values too
+        # An older node may have read a table of several stations without telling them apart.
+        own, unnamed = (self._sensors.get(name) for name in (new.sensor, None))
+        sensors = [sensor.sort() for sensor in dict.fromkeys((own, unnamed)) if sensor]
+        if row[ID] in self._by_id or (own and own.holds(new)):
+            return None
+        if sensors and new.number is not None:
+            candidates = (old for sensor in sensors for old in islice(sensor.incomplete.values(), _MOST_COMPARED))
+            if parts := [old for old in candidates if is_part(old.values, new.values)]:
+                self._complete(max(parts, key=lambda old: len(old.values)), new, sifted)
+                return None
+        elif own:
+            for old in islice(own.complete.values(), _MOST_COMPARED):
+                if is_part(new.values, old.values):
+                    del own.complete[old.id]
+                    return None
+        differs = own and own.has_earlier and not own.under_content_ids[new.content] + own.under_older_ids[new.content]
+        sifted.conflicts[row[NODE]] += bool(
+            differs or (not own and unnamed and unnamed.has_earlier and unnamed.incomplete)
+        )
+        self.add(new if row[ID] == new.id else _Known(row))
+        return row
 
-def _reading(row: Sequence[Any]) -> Reading:
-    time, source, sensor, *cells = _content(row)
-    values = {name: cell for name, cell in zip(READING_COLUMNS[VALUES:], cells, strict=True) if cell is not None}
-    if "data" in values:
-        values = {"data": json.loads(values["data"])}
-    values |= json.loads(values.pop("more", "{}"))
-    return Reading(row[KIND], values, source, time, sensor, extra=values.pop("extra", {}))
+    def _complete(self, stored: _Known, new: _Known, sifted: Sifted) -> None:
+        sensor = self._sensors[stored.sensor].sort()
+        (sensor.under_older_ids if stored.number is None else sensor.under_content_ids)[stored.content] -= 1
+        self.add(_Known([stored.id if column == ID else cell for column, cell in enumerate(new.row)]))
+        for each in (sensor, self._sensors[new.sensor].sort()):
+            each.incomplete.pop(stored.id, None)
+        sifted.completions.append(Completion(stored.id, list(new.row)))

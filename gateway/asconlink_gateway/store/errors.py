@@ -15,6 +15,10 @@ class StoreError(Failure):
         self.reason = reason
 
 
+class StoreBusy(StoreError):
+    """Another connection holds a lock that the statement needs."""
+
+
 class StoreDamaged(StoreError, Damaged):
     """The statement has met a broken page."""
 

@@ -89,7 +89,8 @@ class FrameBuilder:
         if row_ids and not self._outbox.keeps_some:
             log.warning(
                 "the gateway is too old for extras or for some quantities; it gets the other values now, and the"
-                " readings stay in the outbox to be completed (hint: upgrade the gateway)"
+                " readings stay in the outbox to be completed; files wait once that is half full"
+                " (hint: upgrade the gateway)"
             )
         self._outbox.keep(row_ids)
         for row_id in row_ids:

@@ -11,7 +11,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from asconlink_common.errors import BadInput
-from asconlink_gateway.store.errors import StoreError
+from asconlink_gateway.store.errors import StoreBusy, StoreError
 from asconlink_gateway.store.interface import Cells
 
 # Without these, a server that has vanished would hold the gateway's loop for a quarter of an hour.
@@ -106,7 +106,8 @@ class PostgresDatabase:
             # The further lines may quote a row, and so a secret or a position.
             self._error = error.diag.message_primary or str(error).partition("\n")[0]
             self._retry_at = time.monotonic() + _RETRY_PAUSE
-            raise StoreError(self._error) from None
+            is_busy = isinstance(error, psycopg.errors.LockNotAvailable | psycopg.errors.DeadlockDetected)
+            raise (StoreBusy if is_busy else StoreError)(self._error) from None
 
     def _connect(self) -> psycopg.Connection[Any]:
         connection = psycopg.connect(autocommit=True, cursor_factory=psycopg.RawCursor, **self._parts)  # type: ignore[arg-type]

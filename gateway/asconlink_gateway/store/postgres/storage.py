@@ -30,9 +30,9 @@ class PostgresStorage:
     def __str__(self) -> str:
         return self._name
 
-    def _connect(self, part: str, *, reading: bool = False, **settings: str) -> PostgresDatabase:
+    def _connect(self, part: str, **settings: str) -> PostgresDatabase:
         with self._reaching(database := PostgresDatabase(self._address, part, **settings)):
-            schema.bring_up_to_date(database, self._name, reading=reading)
+            schema.check_version(database, self._name)
             database.execute(f"SELECT FROM {part}.nodes LIMIT 0")  # a search path would hide that a right is lacking
         return database
 
@@ -59,18 +59,18 @@ class PostgresStorage:
             return keys["nodes"], dict(transfer.into_postgres(site.store_file, transfer.READINGS, database))["readings"]
 
     def copy_keys(self, path: Path) -> None:
-        with closing(self._connect(schema.KEYS, reading=True)) as database:
+        with closing(self._connect(schema.KEYS)) as database:
             transfer.into_file(database, transfer.KEYS, path)
 
     def copy_store(self, path: Path) -> None:
-        with closing(self._connect(schema.STORE, reading=True)) as database:
+        with closing(self._connect(schema.STORE)) as database:
             transfer.into_file(database, transfer.READINGS, path)
 
     def keystore(self, *, reading: bool = False) -> Keystore:
-        return Keystore(PostgresKeyBackend(self._connect(schema.KEYS, reading=reading)))
+        return Keystore(PostgresKeyBackend(self._connect(schema.KEYS)))
 
     def reader(self) -> StoreReader:
-        return StoreReader(PostgresBackend(self._connect(schema.STORE, reading=True)))
+        return StoreReader(PostgresBackend(self._connect(schema.STORE)))
 
     def indexed_reader(self) -> AbstractContextManager[StoreReader]:
         return closing(self.reader())
@@ -80,14 +80,16 @@ class PostgresStorage:
         _check_settings(settings)
         with ExitStack() as resources:
             keys, readings = (
-                resources.enter_context(closing(self._connect(part, reading=False, **_GATEWAY_LIMITS)))
+                resources.enter_context(closing(self._connect(part, **_GATEWAY_LIMITS)))
                 for part in (schema.KEYS, schema.STORE)
             )
+            with self._reaching(readings):
+                schema.bring_up_to_date(readings, self._name)
             resources.callback((lease := Lease(keys)).end)
             yield Serving(Keystore(PostgresKeyBackend(keys)), Store(PostgresBackend(readings, lease.gateway)), lease)
 
     def gateways(self) -> int:
-        with closing(self._connect(schema.STORE, reading=True)) as database:
+        with closing(self._connect(schema.STORE)) as database:
             return int(database.query("SELECT count(*) FROM gateways WHERE expires > now()")[0][0])
 
     def erase(self, node: str, kind: str | None, source: str | None) -> Erased:
@@ -97,7 +99,7 @@ class PostgresStorage:
         return erased
 
     def check(self) -> None:
-        with closing(self._connect(schema.STORE, reading=True)) as database:
+        with closing(self._connect(schema.STORE)) as database:
             if database.query("SHOW fsync") == [("off",)]:
                 raise Failure(f"{self} does not flush, so a power cut can lose acknowledged readings", "set fsync = on")
 

@@ -122,3 +122,13 @@ def test_a_value_one_space_behind_am_or_pm_is_a_column_of_its_own(read):
         ("2026-06-13T13:05:00Z", 15.2),
         ("2026-06-14T00:05:00Z", -1.2),
     ]
+
+
+def test_a_row_that_a_power_cut_ended_in_zeros_is_skipped_unless_all_are_padded(read):
+    def pressures(*cells):
+        rows = "".join(f"2024-06-19T12:0{n}Z,{cell}\n" for n, cell in enumerate(cells))
+        return [reading["pressure_hpa"] for reading in read(f"time,pressure_hpa\n{rows}")]
+
+    zeros = "\0" * 32
+    assert pressures("1012", f"10{zeros}", "1014") == [1012, 1014]
+    assert pressures(f"1012{zeros}", f"1013{zeros}") == [1012, 1013]

@@ -79,3 +79,9 @@ def test_a_damaged_pair_is_not_logged(read, caplog):
     assert len(read(table("GPS", "47.1234 8.4321", "47.1234 8.4321x"))) == 1
     assert "lat is not a number" in caplog.text
     assert "4321" not in caplog.text
+
+
+@pytest.mark.parametrize(("heading", "bad", "good"), [("Invalid", "1", "0"), ("gps_no_fix", "TRUE", "FALSE")])
+def test_a_column_may_say_that_a_fix_is_invalid(read, heading, bad, good):
+    rows = f"2024-06-19T12:00Z,46.5,7.5,{bad}\n2024-06-19T12:01Z,47.1,8.2,{good}\n"
+    assert [reading["lat"] for reading in read(f"time,lat,lon,{heading}\n{rows}")] == [47.1]

@@ -15,6 +15,7 @@ _VALIDITY = re.compile(
     rf"{_RECEIVER}?(?:(?:is|has)?(?:valid|validity|fix|fixed|lock)|fix(?:type|quality|qual|status|mode|valid|ok))"
     rf"|{_RECEIVER}(?:quality|qual|mode)(?:indicator)?"
 )
+_INVALIDITY = re.compile(rf"{_RECEIVER}?(?:is)?(?:invalid|nofix|void)")
 _STATUS = re.compile(rf"{_RECEIVER}?(?:status|state|mode|quality)")
 _SATELLITES = re.compile(rf"{_RECEIVER}?(?:n|num|no|nr|numberof)?(?:sats?|satellites?|svs?)(?:used|inuse|count)?")
 
@@ -43,6 +44,8 @@ def fix_columns(table: Table, taken: Collection[int], has_weather: bool) -> list
         is_gga_quality = name == "quality" and not has_weather and bool(seen & {"1", "2", "4", "5"})
         if _VALIDITY.fullmatch(name) or is_gpsd_mode or is_gga_quality:
             found.append(_validity(table, index, name))
+        elif _INVALIDITY.fullmatch(name):
+            found.append(FixColumn(index, lambda cell: squashed(cell) in ("1", "true", "t", "yes", "y", "x")))
         elif _STATUS.fullmatch(name):
             found.append(FixColumn(index, lambda cell: squashed(cell) in _NO_FIX_WORDS))
         # A phone has a position without satellites, and some loggers always write 0.

@@ -26,6 +26,7 @@ from asconlink_node.sources.formats.report import Report
 _SUMMARIES = {"total", "totals", "sum", "summe", "gesamt", "mean", "average", "avg", "mittel", "mittelwert"}
 _SUMMARIES |= {"min", "minimum", "max", "maximum"}
 _DIGITS = frozenset("0123456789")
+_ZEROS_AFTER_A_NUMBER = re.compile(rb"[\d.]\0{16}")
 _OTHER_TABLE = "the row is under another header"
 _MOST_LISTED = 12
 SAMPLE_ROWS = 200
@@ -75,7 +76,7 @@ class Table:
 
     def rows(self, lines: Iterable[Line], report: Report) -> Iterator[tuple[Line, list[str]]]:
         """The rows under our header that are no wider than it."""
-        layout, is_ours = self.layout, True
+        layout, is_ours, was_padded = self.layout, True, True
         for line, cells, is_comment in records(lines, layout.separator, self.encoding):
             if is_comment:
                 continue
@@ -95,8 +96,13 @@ class Table:
                 cells = fixed_width.row_cells(text_of(line.raw or b"", self.encoding), layout.spans) or cells
             if layout.separator == SPACE and len(cells) > layout.width:
                 cells = with_joined_stamp(cells)
+            # Some loggers pad every row with zeros. After one row alone, they are what a power cut has left.
+            is_padded = b"\0" in (line.raw or b"") and bool(_ZEROS_AFTER_A_NUMBER.search(line.raw or b""))
+            is_torn, was_padded = is_padded and not was_padded, is_padded
             if not is_ours:
                 report.skip(line.number, _OTHER_TABLE)
+            elif is_torn:
+                report.skip(line.number, "the row breaks off in zeros, as after a power cut")
             elif any(cells[layout.width :]):
                 report.skip(line.number, "the row has more cells than the header")
             elif cells[0].lower().rstrip(":") in _SUMMARIES:
