@@ -2,8 +2,8 @@
 
 import socket
 import threading
-import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from http import HTTPStatus
 from wsgiref.types import StartResponse, WSGIEnvironment
@@ -12,7 +12,8 @@ from asconlink_gateway.http_server import MOST_SLOW_READERS, serving
 
 _TEXT = "text/plain; charset=utf-8"
 _METRICS = "text/plain; version=0.0.4; charset=utf-8"
-_CHUNK, _PAUSE = 1 << 19, 0.002
+# Each chunk waits several times for the interpreter's lock. A larger one would go through a temporary file.
+_CHUNK = 3 << 19
 # More than the slow readers that the server tolerates, and fewer than its threads, so that /healthz always finds one.
 _MOST_STREAMS = 2 * MOST_SLOW_READERS
 _THREADS = _MOST_STREAMS + 2
@@ -30,7 +31,8 @@ class _Endpoints:
 
     def __init__(self, scrape: Callable[[], Iterable[bytes]], problem: Callable[[], str]) -> None:
         self._scrape, self._error = scrape, problem
-        # Scrapes take turns to compute, since each thread that does so slows the gateway's loop.
+        # One thread computes for all scrapes. Each further one would slow the gateway's loop, and keep its own heap.
+        self._worker = ThreadPoolExecutor(1, "metrics")
         self._turn = threading.Lock()
         self._streams = 0
 
@@ -53,7 +55,7 @@ class _Endpoints:
         with self._turn:
             if self._streams >= _MOST_STREAMS:
                 return _line(respond, HTTPStatus.SERVICE_UNAVAILABLE, "too many scrapes at once; try again")
-            chunk = _gather(pieces := iter(self._scrape()))
+            chunk = self._next_chunk(pieces := iter(self._scrape()))
             respond("200 OK", [("Content-Type", _METRICS)])
             if len(chunk) < _CHUNK:
                 return iter([chunk])
@@ -64,13 +66,14 @@ class _Endpoints:
         try:
             while chunk:
                 yield chunk
-                with self._turn:
-                    # While this thread computes, the gateway's loop waits 5 ms after each system call.
-                    time.sleep(_PAUSE)
-                    chunk = _gather(pieces)
+                chunk = self._next_chunk(pieces)
         finally:
             with self._turn:
                 self._streams -= 1
+
+    def _next_chunk(self, pieces: Iterator[bytes]) -> bytes:
+        """Between chunks the gateway's loop runs freely. During one, it waits 5 ms after each system call."""
+        return self._worker.submit(_gather, pieces).result()
 
 
 def _line(respond: StartResponse, status: HTTPStatus, text: str) -> Iterator[bytes]:

@@ -77,9 +77,7 @@ class SqliteStorage:
             store = resources.enter_context(closing(Store(backend)))
             backend.open_files += [OpenFile(site.store_file), OpenFile(site.keystore_file)]
             backend.watermark.take_stock()
-            keys = keystore.keys()
-            healths = {name: health for name, health in store.reader.health().items() if name not in keystore.garbled}
-            warn_of_outdated_keys(site.retired_keys_file, keys, healths)
+            self._warn_of_outdated_keys(keystore, store.reader)
             yield Serving(keystore, store)
 
     def gateways(self) -> int:
@@ -106,6 +104,12 @@ class SqliteStorage:
 
     def copy_store(self, path: Path) -> None:
         copy_database(self._site.store_file, STORE, path)
+
+    def _warn_of_outdated_keys(self, keystore: Keystore, store: StoreReader) -> None:
+        """Apart from `serve`, which would keep every node's health in memory for as long as the gateway runs."""
+        keys = keystore.keys()
+        healths = {name: health for name, health in store.health().items() if name not in keystore.garbled}
+        warn_of_outdated_keys(self._site.retired_keys_file, keys, healths)
 
     def _refuse_moved_site(self) -> None:
         if not self._site.store_file.exists() and self._site.postgres_address():
