@@ -13,7 +13,6 @@ import socket
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
 
@@ -61,7 +60,8 @@ class Connection:
         self.error = ""  # why it is not subscribed
         self._address, self._login, self._topics, self._on_subscribed = address, login, topics, on_subscribed
         self._client: Client | None = None
-        self._dialling: Future[Client] | None = None
+        self._is_dialling = False
+        self._dialled: Client | Exception | None = None  # a Future would cost a node a quarter of a megabyte
         self._retry_at, self._retry_delay = 0.0, _FIRST_RETRY
         self._connack_deadline = self._refusal_deadline = math.inf
         self._housekeeping_due = 0.0
@@ -79,7 +79,7 @@ class Connection:
     def poll(self, timeout: float) -> list[tuple[str, bytes]]:
         """Wait until messages arrive, `wake` is called or the timeout ends. Return their topics and payloads."""
         self._keep_connected()
-        if not self._client and not self._dialling:
+        if not self._client and not self._is_dialling:
             timeout = min(timeout, self._retry_at - time.monotonic())
         elif self._client and (not self._client.socket() or self._has_decrypted_bytes):  # closed by a write, or ready
             timeout = 0
@@ -123,20 +123,20 @@ class Connection:
 
     def _keep_connected(self) -> None:
         now = time.monotonic()
-        if self._dialling and self._dialling.done():
-            dialled, self._dialling = self._dialling, None
-            try:
-                self._client, self._connack_deadline = dialled.result(), now + _CONNACK_TIMEOUT
-            except Failure as failure:
-                if isinstance(failure, tls.Untrusted) and not self._ever_admitted:
-                    raise
-                self._give_up(failure)
-        elif not self._client and not self._dialling and now >= self._retry_at:
+        if (dialled := self._dialled) is not None:
+            self._dialled, self._is_dialling = None, False
+            if not isinstance(dialled, Exception):
+                self._client, self._connack_deadline = dialled, now + _CONNACK_TIMEOUT
+            elif isinstance(dialled, Failure) and (self._ever_admitted or not isinstance(dialled, tls.Untrusted)):
+                self._give_up(dialled)
+            else:
+                raise dialled
+        elif not self._client and not self._is_dialling and now >= self._retry_at:
             # Looking up and reaching a host can block for many seconds, and sampling must not wait for that.
-            self._dialling = Future()
-            threading.Thread(target=self._dial, args=[self._dialling], daemon=True).start()
+            self._is_dialling = True
+            threading.Thread(target=self._dial, daemon=True).start()
 
-    def _dial(self, result: Future[Client]) -> None:
+    def _dial(self) -> None:
         try:
             client = new_client(self._login)
             client.on_connect, client.on_subscribe, client.on_message = (
@@ -145,9 +145,9 @@ class Connection:
                 self._on_message,
             )
             connect(client, self._address, self._login, _KEEPALIVE)
-            result.set_result(client)
+            self._dialled = client
         except Exception as error:
-            result.set_exception(error)
+            self._dialled = error
         self.wake()
 
     def _wait(self, timeout: float) -> "select.poll":
