@@ -44,6 +44,7 @@ class Section:
     """Make one, `settle` it, and then ask for its `rows`."""
 
     first_line = 0  # the header is above it
+    held_back: str | None = None  # why its last row has not been given yet
 
     def __init__(self, reader: FileSource, label: str, head: list[Line]) -> None:
         self._reader, self._head = reader, head
@@ -60,6 +61,10 @@ class Section:
 
     def role_of(self, line: Line) -> Literal["row", "remark", "header"]:
         return "row"
+
+    def fills_a_column(self, line: Line) -> bool:
+        """Whether it has a number under a known heading that had none when the section was settled."""
+        return False
 
     def rows(self, lines: Iterator[Line], report: Report) -> Iterator[Row]:
         self._origin.given = lambda: lines

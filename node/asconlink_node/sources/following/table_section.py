@@ -15,6 +15,7 @@ from asconlink_common.errors import BadInput
 from asconlink_node.sources.following.section import NoRowsYet, Section, TooShort
 from asconlink_node.sources.formats.csv import MAX_HEAD_LINES, CsvSource
 from asconlink_node.sources.formats.csv.layout import is_header, starts_another_table
+from asconlink_node.sources.formats.csv.numbers import is_blank, tidied
 from asconlink_node.sources.formats.csv.records import count_values
 from asconlink_node.sources.formats.origin import Line
 from asconlink_node.sources.formats.reader import FileSource, Row
@@ -23,6 +24,8 @@ from asconlink_node.sources.formats.report import Report
 _HOT_DAY, _TOO_HOT = 35, 50
 _MAY_BE_FAHRENHEIT = "the temperatures have no unit, and are high for °C"
 _NAME_THE_UNIT = "add temperature_unit=C or temperature_unit=F"
+# The first of its header's lines has a serial number, and would pass for a row.
+_TOA5, _TOA5_HEADER_LINES = (b'"TOA5"', b"TOA5,"), 4
 _SHORT_DATE = re.compile(rb"(?<![\d./:])(\d\d)([./])(\d\d?)\2(\d\d)(?![\d./])")
 
 
@@ -31,6 +34,9 @@ class TableSection(Section):
         assert isinstance(reader, CsvSource)
         super().__init__(reader, label, head)
         self._table, self._options, self._assumes_celsius = reader, options, False
+        self._empty_columns: set[int] = set()
+        if len(head) <= _TOA5_HEADER_LINES and head and (head[0].raw or b"").startswith(_TOA5):
+            raise NoRowsYet
         if not (layout := reader.first_layout(iter(head))) and len(head) < MAX_HEAD_LINES:
             raise NoRowsYet
         self._layout = layout
@@ -45,6 +51,9 @@ class TableSection(Section):
         self._table.move_to(self._origin)
         self._layout = self._table.layout
         self.first_line = self._layout.first_line
+        self._empty_columns = {index for index, heading in enumerate(self._layout.headings) if is_header([heading])}
+        for line in sample:
+            self._empty_columns -= self._filled_by(line)
         trial = Report(self._origin.label, silent=True)
         rows = list(self._table.rows(trial))
         self._assumes_celsius = any("set temperature_unit=" in note for note in trial.notes)
@@ -70,6 +79,9 @@ class TableSection(Section):
         is_one_column = len(cells) == layout.width == 1 and not is_comment and is_header(cells)
         return "header" if starts_alike or is_one_column or starts_another_table(cells, layout) else "remark"
 
+    def fills_a_column(self, line: Line) -> bool:
+        return bool(self._filled_by(line))
+
     def rows(self, lines: Iterator[Line], report: Report) -> Iterator[Row]:
         """One row that is too hot is a sensor's glitch, so it waits for the next to tell."""
         held: list[Row] = []
@@ -79,12 +91,20 @@ class TableSection(Section):
                 if is_too_hot:
                     raise BadInput(f"{self._origin.label}, line {held[0].line}: {_MAY_BE_FAHRENHEIT}", _NAME_THE_UNIT)
                 yield from held
-                held = []
+                held, self.held_back = [], None
             if held or is_too_hot:
                 held.append(row)
+                self.held_back = f"line {row.line} waits for another row: {_MAY_BE_FAHRENHEIT} (hint: {_NAME_THE_UNIT})"
             else:
                 yield row
         yield from held
+
+    def _filled_by(self, line: Line) -> set[int]:
+        if not (self._empty_columns and self._layout and self.role_of(line) == "row"):
+            return set()
+        cells = self._table.cells_of(line, self._layout)[0]
+        texts = {index: cells[index] for index in self._empty_columns if index < len(cells)}
+        return {index for index, text in texts.items() if count_values([text]) and not is_blank(tidied(text))}
 
     def _own(self, later: list[Line]) -> list[Line]:
         lines = [*self._head, *later]

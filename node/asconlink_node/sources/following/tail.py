@@ -107,6 +107,8 @@ class Tail:
         self._marks = [Mark(), *(Mark(*mark) for mark in marks)]
         # By a section's offset, that of the later lines which have settled how to read it.
         self._evidence: dict[int, int] = dict(evidence)
+        # Where columns got their first numbers. After a restart, the next such number shows that again.
+        self._first_numbers: set[Mark] = set()
         # The present pass.
         self._at = self._start = Mark()
         self._line_end = self._lines_left = 0
@@ -214,10 +216,11 @@ class Tail:
             later_end, later_is_full = head_end, True
             if is_full and (searched_to or start in self._evidence):
                 later, later_end, later_is_full = self._sample(later_at, head[-1].number + 1)
+            samples = {later_at: later} | self._samples_of_late_columns(head_end, head)
             section = None
             try:
                 section = self._open_section(head)
-                section.settle(later)
+                section.settle([line for offset in sorted(samples) for line in samples[offset]])
             except NoRowsYet:
                 self._wait(None)
             except BadInput as error:
@@ -231,6 +234,10 @@ class Tail:
                 if searched_to:
                     self._evidence[start] = later_at
                 return section, head, None if is_full or not section.first_line else head_end
+
+    def _samples_of_late_columns(self, head_end: int, head: list[Line]) -> dict[int, list[Line]]:
+        own = (mark.offset for mark in self._first_numbers if mark.section_offset == self._at.section_offset)
+        return {offset: self._sample(offset, head[-1].number + 1)[0] for offset in own if offset >= head_end}
 
     def _open_section(self, head: list[Line]) -> Section:
         if _WIDE_TEXT.match(self.file.read(0, 16)):
@@ -276,6 +283,9 @@ class Tail:
                 if role == "header" and after_a_row:
                     self._at = after_a_row._replace(section_offset=after_a_row.offset, section_line=after_a_row.line)
                     return
+                if line.number >= self._line and section.fills_a_column(line) and self._at not in self._first_numbers:
+                    self._first_numbers.add(self._at)
+                    raise _StartAgain(self._nearest_mark)
                 if given_early != (line.number, (line.raw or b"").strip()):
                     yield line
                 if not line.ended:
@@ -284,6 +294,8 @@ class Tail:
                 self._step_over(line)
                 after_a_row = self._at if role == "row" else after_a_row
             if size == self._size:
+                if section.held_back:
+                    self.report.warn(section.held_back)
                 self._wait(None)
             # What a few rows left open, such as the unit of a column that was empty, is judged again.
             if sampled_to and self._size - sampled_to >= sampled_to - self._at.section_offset:

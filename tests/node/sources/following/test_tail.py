@@ -151,6 +151,53 @@ def test_a_bare_temperature_is_not_taken_for_celsius_when_it_is_high(station):
     assert station.values("temperature_c") == [5, 10]
 
 
+def test_a_hot_row_that_waits_for_the_next_is_named(station, caplog):
+    station.write("log", "time,temp\n" + "".join(f"{minute(n)},20\n" for n in range(40)) + f"{minute(40)},85\n")
+    station.start("log")
+    assert station.values("temperature_c") == [20] * 40
+    assert "line 42 waits for another row" in caplog.text
+    station.write("log", f"{minute(41)},21\n")
+    assert station.values("temperature_c") == [85, 21]
+
+
+@pytest.mark.parametrize("blank", ["", "NAN"])
+@pytest.mark.parametrize("early", [20, 900])
+def test_a_column_that_is_filled_late_is_read_as_in_the_finished_file(station, early, blank):
+    station.write("log", "time,humidity,pressure,temp\n")
+    station.write("log", "".join(f"{minute(n)},50,{blank},{blank}\n" for n in range(early)))
+    station.start("log")
+    assert len(station.run()) == early
+    for n, (cells, values, restart) in enumerate(
+        [
+            (f"1013,{blank}", {"pressure_hpa": 1013}, []),
+            (f"{blank},21", {"temperature_c": 21}, [station.start]),
+            ("1014,22", {"pressure_hpa": 1014, "temperature_c": 22}, [station.stop, station.start]),
+            ("1015,23", {"pressure_hpa": 1015, "temperature_c": 23}, []),
+        ],
+        early,
+    ):
+        station.write("log", f"{minute(n)},50,{cells}\n")
+        assert [reading.values for reading in station.run()] == [{"humidity_pct": 50} | values]
+        for step in restart:
+            step()
+    finished = [sample.reading for sample in open_source(parse_spec(f"{station.folder}/log")).samples()]
+    assert [sample.reading for sample in station.store.values()] == finished
+
+
+def test_a_campbell_header_with_no_row_yet_is_not_refused(station):
+    station.start("log")
+    for text in (
+        '"TOA5","roof","CR1000","12345","CR1000.Std.32","CPU:roof.CR1","4321","Table1"',
+        '"TIMESTAMP","RECORD","AirTC_Avg"',
+        '"TS","RN","Deg C"',
+        '"","","Avg"',
+    ):
+        station.write("log", text + "\r\n")
+        assert (station.run(), station.follower.failures, station.follower.is_waiting) == ([], [], True)
+    station.write("log", '"2024-06-15 12:00:00",0,20.5\r\n')
+    assert station.values("temperature_c") == [20.5]
+
+
 def test_a_bad_file_is_named_and_the_others_go_on(station, caplog):
     station.write("a.csv", bytes(range(256)) * 4)
     station.write("b.csv", f"time,wind\n{minute(0)},3\n")
