@@ -213,3 +213,9 @@ def test_the_panel_temperature_of_a_campbell_logger_stops_no_table(read):
 
 def test_ns_beside_ew_is_a_position(read):
     assert "extra" not in read("time,temp,NS,EW\n2026-06-13 12:00,12,4707.404,00814.070\n")[0]
+
+
+def test_a_pipe_with_only_extras_gives_its_first_row_at_once(pipe):
+    samples, write = pipe("csv")
+    write("level,flow\n1.5,2\n")
+    assert next(samples).reading.extra == {"level": 1.5, "flow": 2}

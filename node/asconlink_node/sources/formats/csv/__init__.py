@@ -13,7 +13,7 @@ from asconlink_node.sources.formats.csv.headings import squashed
 from asconlink_node.sources.formats.csv.layout import Layout, find_layout, find_separator, is_header
 from asconlink_node.sources.formats.csv.options import OPTIONS, SEPARATORS, check_options, encoding_named
 from asconlink_node.sources.formats.csv.plan import Plan
-from asconlink_node.sources.formats.csv.records import MAX_COLUMNS, records
+from asconlink_node.sources.formats.csv.records import MAX_COLUMNS, count_values, records
 from asconlink_node.sources.formats.csv.table import Table
 from asconlink_node.sources.formats.last_line import without_a_torn_one
 from asconlink_node.sources.formats.origin import Line
@@ -59,15 +59,21 @@ class CsvSource(FileSource):
         head: list[Line] = []
         for line in _head(lines):
             head.append(line)
-            if self._is_enough(self._layout(head)):
+            if self._is_enough(head):
                 break
         return head
 
-    def _is_enough(self, layout: Layout | None) -> bool:
+    def _is_enough(self, head: list[Line]) -> bool:
         """A pipe's first row must not wait for a second, unless it only describes the station."""
-        if layout is None or "utc_offset_seconds" in layout.names:
+        if (layout := self._layout(head)) is None or "utc_offset_seconds" in layout.names:
             return False
-        return is_header(layout.headings, self._named) or any(name.isdecimal() for name in self._options.values())
+        is_named = is_header(layout.headings, self._named) or any(name.isdecimal() for name in self._options.values())
+        return is_named or (bool(layout.names) and layout.first_line == 2 and self._are_numbers(head[-1], layout))
+
+    def _are_numbers(self, line: Line, layout: Layout) -> bool:
+        """Under a first line of unknown headings, as in a table that has only extras."""
+        cells, _ = self.cells_of(line, layout)
+        return count_values(cells) == len(cells) == layout.width
 
     def _layout(self, head: list[Line]) -> Layout | None:
         return find_layout(head, self._separator or find_separator(head, self._encoding), self._encoding, self._named)
