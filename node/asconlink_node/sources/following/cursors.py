@@ -6,11 +6,12 @@ They are not among the outbox's metadata, since all of that is copied at each co
 import json
 import logging
 import sqlite3
+import sys
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from asconlink_common.database import COMPANIONS, Damaged, Schema, is_damage, open_database, transaction
 from asconlink_common.errors import Failure, TooNew, reason
@@ -56,6 +57,8 @@ class Cursor(NamedTuple):
     has_rows: bool = False
     has_untimed_rows: bool = False
     bookmarks: str = ""  # the tail's own. As text, thousands of them take little memory
+    header: str = ""  # of its last table
+    inherited_header: str = ""  # for a table that begins without one, that of the file before it
 
     @property
     def status(self) -> Status:
@@ -121,7 +124,7 @@ class CursorStore:
                     if series == _HAS_RUN:
                         self._has_run = True
                     else:
-                        yield json.loads(series), Cursor(*json.loads(text))
+                        yield json.loads(series), Cursor(*(_shared(part) for part in json.loads(text)))
         except (Damaged, sqlite3.Error) as error:
             self._has_run = False
             if isinstance(error, Damaged) or is_damage(error):
@@ -142,6 +145,11 @@ class CursorStore:
                     database.execute("INSERT OR REPLACE INTO cursors VALUES (?, ?, ?, ?)", row)
                 else:
                     database.execute("DELETE FROM cursors WHERE source = ? AND series = ?", [self._source, series])
+
+
+def _shared(part: Any) -> Any:
+    """Thousands of files may have the same header."""
+    return sys.intern(part) if isinstance(part, str) else part
 
 
 def _checksum(series: object, text: object) -> int:

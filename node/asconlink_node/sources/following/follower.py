@@ -11,7 +11,7 @@ from asconlink_common.clock import Clock
 from asconlink_common.errors import Failure, reason
 from asconlink_node.sources.following.cursors import Changes, Cursor
 from asconlink_node.sources.following.log_file import LogFile
-from asconlink_node.sources.following.pattern import Pattern
+from asconlink_node.sources.following.pattern import Pattern, before_rotation
 from asconlink_node.sources.following.rotation import Tracker
 from asconlink_node.sources.following.tail import Tail, TailReport
 from asconlink_node.sources.source import Sample
@@ -27,7 +27,7 @@ _SAVE_EVERY_SECONDS, _SAVE_EVERY_ROWS = 120, 2000
 # A file that is refused is tried again as it grows, but with at most this share of a core.
 _RETRY_SHARE = 0.02
 _OPEN_LINE_PATIENCE = 60
-_RECENT_IDS, _MOST_NOTES = 256, 200
+_RECENT_IDS, _MOST_NOTES, _MOST_HEADERS = 256, 200, 64
 
 
 class _Growth(NamedTuple):
@@ -68,6 +68,9 @@ class Follower:
         self._notes: set[str] = set()
         self._told: set[str] = set()
         self._told_of_open_line: set[str] = set()
+        self._headers: dict[str, tuple[int, str]] = {}  # by a file's name before rotation: the newest, after its time
+        for cursor in sorted(self._cursors.values(), key=lambda cursor: cursor.modified):
+            self._note_header(cursor)
 
     @property
     def failures(self) -> list[Failure]:
@@ -186,6 +189,7 @@ class Follower:
             yield sample._replace(has_waited=not is_fresh)
         # Only now, since the caller may stop at any of those samples.
         self._cursors[series] = self._known[series] = outcome[1]
+        self._note_header(outcome[1])
         self._unsaved.add(series)
         self._rows_unsaved += len(outcome[0])
         if tail.is_at_the_end:
@@ -203,12 +207,29 @@ class Follower:
                 return None
             if len(self._notes) > _MOST_NOTES:
                 self._notes.clear()
+            if not cursor.offset and not cursor.inherited_header:
+                cursor = cursor._replace(inherited_header=self._header_for(cursor.path))
             tail = Tail(file, series, cursor, self._spec, TailReport(cursor.path, self._notes))
         self._tails[series] = tail
         if len(self._tails) > _MOST_OPEN:
             self._tell_of_open_lines(_OPEN_LINE_PATIENCE)
             self._close(min(list(self._tails)[:-1], key=lambda other: self._cursors[other].modified))
         return tail
+
+    def _note_header(self, cursor: Cursor) -> None:
+        name = before_rotation(cursor.path) or cursor.path
+        if cursor.header and cursor.modified >= self._headers.get(name, (0, ""))[0]:
+            self._headers.pop(name, None)
+            self._headers[name] = cursor.modified, cursor.header
+            if len(self._headers) > _MOST_HEADERS:
+                del self._headers[next(iter(self._headers))]
+
+    def _header_for(self, path: str) -> str:
+        """Many loggers write theirs only once. It is that of the same name, or the one that all files share."""
+        if own := self._headers.get(before_rotation(path) or path):
+            return own[1]
+        known = {header for _, header in self._headers.values()}
+        return known.pop() if len(known) == 1 else ""
 
     def _close(self, series: str) -> None:
         if tail := self._tails.pop(series, None):

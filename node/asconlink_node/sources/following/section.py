@@ -44,6 +44,7 @@ class Section:
     """Make one, `settle` it, and then ask for its `rows`."""
 
     first_line = 0  # the header is above it
+    header = ""  # its lines, with each byte as one character
     held_back: str | None = None  # why its last row has not been given yet
 
     def __init__(self, reader: FileSource, label: str, head: list[Line]) -> None:

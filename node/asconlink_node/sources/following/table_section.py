@@ -5,6 +5,7 @@ in a long table are made with more care here: that a bare temperature is in °C,
 """
 
 import re
+import sys
 import time
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
@@ -21,6 +22,7 @@ from asconlink_node.sources.formats.origin import Line
 from asconlink_node.sources.formats.reader import FileSource, Row
 from asconlink_node.sources.formats.report import Report
 
+_LONGEST_HEADER = 65_536
 _HOT_DAY, _TOO_HOT = 35, 50
 _MAY_BE_FAHRENHEIT = "the temperatures have no unit, and are high for °C"
 _NAME_THE_UNIT = "add temperature_unit=C or temperature_unit=F"
@@ -51,6 +53,10 @@ class TableSection(Section):
         self._table.move_to(self._origin)
         self._layout = self._table.layout
         self.first_line = self._layout.first_line
+        header = b"\n".join(line.raw or b"" for line in self._head if line.number < self.first_line)
+        self.header = (
+            sys.intern(header.decode("latin-1")) if self._layout.names and len(header) <= _LONGEST_HEADER else ""
+        )
         self._empty_columns = {index for index, heading in enumerate(self._layout.headings) if is_header([heading])}
         for line in sample:
             self._empty_columns -= self._filled_by(line)
@@ -119,6 +125,18 @@ class TableSection(Section):
         above = list(takewhile(lambda cells: not count_values(cells), rows))
         starts = [cells[0] if len(cells) > 1 and is_header(cells) else "" for cells in above]
         return max((index for index, start in enumerate(starts) if start and start in starts[:index]), default=0)
+
+
+def under_header(header: str, head: list[Line], reader: FileSource) -> list[Line] | None:
+    """The first lines of a file under another file's header. None unless they begin with a row that fits it."""
+    assert isinstance(reader, CsvSource)
+    texts = header.encode("latin-1").split(b"\n")
+    lines = [*(Line(number, raw) for number, raw in enumerate(texts, 1 - len(texts))), *head]
+    if not (layout := reader.first_layout(iter(lines))):
+        return None
+    first = next(filter(None, (reader.cells_of(line, layout)[0] for line in head)), [])
+    filled = [cell for cell in first if not is_blank(tidied(cell))]
+    return lines if len(first) == layout.width and 2 * count_values(filled) > len(filled) else None
 
 
 def _year_may_be_first(rows: list[Row]) -> str | None:

@@ -101,6 +101,7 @@ class Tail:
         self.is_at_the_end = False
         self._spec, self._label, self._size = spec, cursor.path, cursor.size
         self._series = (series + (f"/{spec.name}" if spec.name else "")).encode(errors="surrogateescape")
+        self._header, self._inherited_header = cursor.header, cursor.inherited_header
         # What has been given, which only moves forward.
         self._offset, self._has_untimed_rows = cursor.offset, cursor.has_untimed_rows
         self._line, self._last_row, self._last_time, marks, evidence = json.loads(cursor.bookmarks or _NO_BOOKMARKS)
@@ -130,6 +131,8 @@ class Tail:
             has_rows=self._last_row > 0,
             has_untimed_rows=self._has_untimed_rows,
             bookmarks=json.dumps(bookmarks, separators=(",", ":")),
+            header=self._header,
+            inherited_header=self._inherited_header,
         )
 
     def close(self) -> None:
@@ -219,7 +222,7 @@ class Tail:
             samples = {later_at: later} | self._samples_of_late_columns(head_end, head)
             section = None
             try:
-                section = self._open_section(head)
+                section, head = self._open_section(head)
                 section.settle([line for offset in sorted(samples) for line in samples[offset]])
             except NoRowsYet:
                 self._wait(None)
@@ -233,13 +236,15 @@ class Tail:
             else:
                 if searched_to:
                     self._evidence[start] = later_at
+                self._header = section.header
                 return section, head, None if is_full or not section.first_line else head_end
 
     def _samples_of_late_columns(self, head_end: int, head: list[Line]) -> dict[int, list[Line]]:
         own = (mark.offset for mark in self._first_numbers if mark.section_offset == self._at.section_offset)
         return {offset: self._sample(offset, head[-1].number + 1)[0] for offset in own if offset >= head_end}
 
-    def _open_section(self, head: list[Line]) -> Section:
+    def _open_section(self, head: list[Line]) -> tuple[Section, list[Line]]:
+        """With its first lines, which may have gained a header."""
         if _WIDE_TEXT.match(self.file.read(0, 16)):
             raise BadInput(f"{self._label} is UTF-16 or UTF-32, which cannot be followed", "write it in UTF-8")
         start = self._sample(0, 1)[0] if self._at.section_offset else head
@@ -250,10 +255,14 @@ class Tail:
         file_type = tell_type(GivenLines(self._label, lambda: start), self._spec.type)
         reader = new_reader(replace(self._spec, type=file_type, where=self._label))
         if file_type != "csv":
-            return Section(reader, self._label, head)
-        from asconlink_node.sources.following.table_section import TableSection
+            return Section(reader, self._label, head), head
+        from asconlink_node.sources.following.table_section import TableSection, under_header
 
-        return TableSection(reader, self._label, head, self._spec.options)
+        if self._inherited_header and not self._at.section_offset:
+            head = under_header(self._inherited_header, head, reader) or head
+            if head[0].number < 1:
+                self.report.note("it begins without a header, so it is read under that of the file before it")
+        return TableSection(reader, self._label, head, self._spec.options), head
 
     def _sample(self, offset: int, number: int) -> tuple[list[Line], int, bool]:
         """Some whole lines, the offset of their end, and whether the file had enough of them."""

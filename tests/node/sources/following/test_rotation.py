@@ -208,3 +208,49 @@ def test_cursors_outlast_a_restart_and_a_damaged_file_only_starts_afresh(tmp_pat
         assert store.save()
         assert CursorStore(tmp_path, "one").load() == {}
     assert caplog.text.count("read from their start") == 3
+
+
+HEADERS = {
+    "plain": "time,rain_mm,temperature_c\n",
+    "TOA5": '"TOA5","Hill","CR1000"\n"TIMESTAMP","Rain_mm_Tot","AirTC"\n"TS","mm","Deg C"\n"","Tot","Smp"\n',
+}
+
+
+def numbered_row(n):
+    return f"2024-06-15 12:{n:02}:00,0,{n}\n"
+
+
+@pytest.mark.parametrize("header", HEADERS.values(), ids=HEADERS)
+@pytest.mark.parametrize("how", ["truncate", "rename", "new name"])
+@pytest.mark.parametrize("restarts", [False, True])
+def test_a_logger_that_writes_its_header_only_once_is_followed_through_rotation(station, header, how, restarts):
+    station.write(name := "log.csv", header + numbered_row(0))
+    station.start("*.csv")
+    assert station.values("temperature_c") == [0]
+    for n in range(1, 7, 2):
+        if restarts:
+            station.stop()
+        if how == "new name":
+            name = f"day{n}.csv"
+        else:
+            (station.copy if how == "truncate" else station.rename)(name, f"{name}.{n}")
+        station.write(name, numbered_row(n), "w")
+        if restarts:
+            station.start()
+        assert station.values("temperature_c") == [n]
+        if restarts:
+            station.start()
+        station.write(name, numbered_row(n + 1))
+        assert station.values("temperature_c") == [n + 1]
+    assert not station.follower.failures
+
+
+def test_a_header_is_not_inherited_by_rows_of_another_width_or_under_their_own(station):
+    station.write("a.csv", HEADERS["plain"] + numbered_row(0))
+    station.start("*.csv")
+    station.run()
+    station.write("b.csv", "2024-06-15 13:00:00,5\n")
+    assert station.run() == []
+    assert "b.csv has no header row" in str(station.follower.failures[0])
+    station.write("c.csv", "time,temperature_c,rain_mm\n" + numbered_row(7))
+    assert station.values("rain_mm") == [7]
