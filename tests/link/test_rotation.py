@@ -172,6 +172,7 @@ def test_an_alarm_outlasts_a_restart_of_a_gateway_whose_clock_is_behind(world, n
     clone_of(world, node)
     world.run(30)
     world.gateway.restart()
+    world.run(0.5)  # in PostgreSQL, for it to take the node's lease
     assert world.gateway.health().is_cloned(world.gateway.utc())
 
 
