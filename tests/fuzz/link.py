@@ -76,7 +76,7 @@ def welcome(name, data):
 def welcome_payload(name, data):
     node = handshake.Initiator(ROUTE, SECRET, ATTEMPT, name)
     # A Responder would write only well-formed payloads.
-    gateway = handshake.gateway_exchange(name, ROUTE, SECRET, ATTEMPT, Random(0))
+    gateway = handshake.new_exchange(name, ROUTE, SECRET, ATTEMPT, Random(0))
     gateway.read_hello(node.hello.message)
     try:
         session, (time, _) = node.finish(frames.Welcome(ATTEMPT, gateway.write_welcome(data[:MAX_FRAME]), name))

@@ -12,7 +12,7 @@ from asconlink_common.ciphers import OPENSSL_SUITES, SUITES
 from asconlink_common.protocol import cbor
 from asconlink_common.protocol.capabilities import FIRST_GATEWAY, Capabilities, decode_capabilities
 from asconlink_common.protocol.frames import ASCON, NOISE, Hello, Welcome
-from asconlink_common.protocol.handshake.exchange import LABEL, Exchange, GatewayExchange, NodeExchange, sized
+from asconlink_common.protocol.handshake.exchange import LABEL, Exchange, sized
 from asconlink_common.protocol.outcomes import Outcome, Rejected
 from asconlink_common.protocol.session import Direction, Session
 from asconlink_common.protocol.topics import Route
@@ -57,8 +57,8 @@ class Initiator:
         self, route: Route, secret: bytes, attempt: bytes, handshake: str = NOISE, rng: Random = _SYSTEM_RANDOM
     ) -> None:
         self._route = route
-        exchange = _node_exchange(handshake, route, secret, attempt, rng)
-        self._exchange: NodeExchange | None = exchange
+        exchange = new_exchange(handshake, route, secret, attempt, rng)
+        self._exchange: Exchange | None = exchange
         self.hello = Hello(attempt, exchange.write_hello(), handshake)
         self.capabilities = FIRST_GATEWAY  # the gateway's, once its WELCOME is read
 
@@ -94,7 +94,7 @@ class Responder:
         if hello.handshake != handshake:
             raise Rejected(Outcome.BAD_TAG)
         self._route, self._hello = route, hello
-        self._exchange = gateway_exchange(handshake, route, secret, hello.attempt, rng)
+        self._exchange = new_exchange(handshake, route, secret, hello.attempt, rng)
         self._exchange.read_hello(hello.message)
 
     def welcome(
@@ -107,27 +107,16 @@ class Responder:
         return Session(handle, suite, outgoing=down, incoming=up), welcome
 
 
-def _node_exchange(handshake: str, route: Route, secret: bytes, attempt: bytes, rng: Random) -> NodeExchange:
+def new_exchange(handshake: str, route: Route, secret: bytes, attempt: bytes, rng: Random) -> Exchange:
     """Each is imported only where it is used, since Noise brings `cryptography` and its 7 MiB."""
     prologue = _prologue(handshake, route, attempt)
     if handshake == ASCON:
         from asconlink_common.protocol.handshake.ascon import AsconExchange
 
         return AsconExchange(secret, prologue, rng)
-    from asconlink_common.protocol.handshake.noise import NoiseInitiator
+    from asconlink_common.protocol.handshake.noise import NoiseExchange
 
-    return NoiseInitiator(secret, prologue)
-
-
-def gateway_exchange(handshake: str, route: Route, secret: bytes, attempt: bytes, rng: Random) -> GatewayExchange:
-    prologue = _prologue(handshake, route, attempt)
-    if handshake == ASCON:
-        from asconlink_common.protocol.handshake.ascon import AsconExchange
-
-        return AsconExchange(secret, prologue, rng)
-    from asconlink_common.protocol.handshake.noise_responder import NoiseResponder
-
-    return NoiseResponder(secret, prologue)
+    return NoiseExchange(secret, prologue)
 
 
 def _prologue(handshake: str, route: Route, attempt: bytes) -> bytes:

@@ -13,21 +13,17 @@ class Exchange(Protocol):
     A message is all that follows the attempt in its frame. One that does not hold raises `Rejected`.
     """
 
-    def derivations(self, suite: str) -> tuple[Derivation, Derivation]:
-        """After WELCOME: where the keys come from, for frames that go up and for those that go down."""
-
-
-class NodeExchange(Exchange, Protocol):
     def write_hello(self) -> bytes: ...
+
+    def read_hello(self, message: bytes) -> None: ...
+
+    def write_welcome(self, payload: bytes) -> bytes: ...
 
     def read_welcome(self, message: bytes) -> bytes:
         """Return the payload."""
 
-
-class GatewayExchange(Exchange, Protocol):
-    def read_hello(self, message: bytes) -> None: ...
-
-    def write_welcome(self, payload: bytes) -> bytes: ...
+    def derivations(self, suite: str) -> tuple[Derivation, Derivation]:
+        """After WELCOME: where the keys come from, for frames that go up and for those that go down."""
 
 
 def sized(part: bytes) -> bytes:
