@@ -48,11 +48,13 @@ def test_the_messages_and_keys_are_the_same(secret, keys, prologue, payload):
     node, gateway = NoiseExchange(secret, prologue), NoiseExchange(secret, prologue)
     initiator, responder = reference(secret, prologue, initiator=True), reference(secret, prologue)
     with with_ephemeral(keys[0]):
-        assert (hello := node.write_hello()) == initiator.write_message()
+        hello = node.write_hello()
+        assert hello == initiator.write_message()
     gateway.read_hello(hello)
     responder.read_message(hello)
     with with_ephemeral(keys[1]):
-        assert (welcome := gateway.write_welcome(payload)) == responder.write_message(payload)
+        welcome = gateway.write_welcome(payload)
+        assert welcome == responder.write_message(payload)
     assert node.read_welcome(welcome) == initiator.read_message(welcome) == payload
     ways = initiator.noise_protocol.cipher_state_encrypt, initiator.noise_protocol.cipher_state_decrypt
     expected = [derivation(way.k, "ascon-128")(b"", 32) for way in ways]
