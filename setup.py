@@ -56,6 +56,12 @@ setup(
             py_limited_api=True,
         ),
         Extension(
+            "asconlink_gateway.monitoring._steady",
+            ["gateway/asconlink_gateway/monitoring/_steady.c"],
+            depends=["gateway/asconlink_gateway/link/_fast_decode_cbor.h"],
+            py_limited_api=True,
+        ),
+        Extension(
             "asconlink_gateway.store.blocks._loops",
             ["gateway/asconlink_gateway/store/blocks/_loops.c"],
             depends=["gateway/asconlink_gateway/store/blocks/_loops_shapes.h"],

@@ -42,7 +42,7 @@ class NodeHealth:
     report: bytes | None = None  # the newest status, as it came
     status: Status | None = None  # and as it was understood
     sums: Totals = _NO_TOTALS
-    process: Process | None = None  # the one that sent it
+    kept_process: Process | None = None  # the one that sent it, unless the status tells all that it has counted
     earlier_processes: str = ""
     history_hour: int = 0  # the last hour of which a status is kept for good
     cloned_at: int | None = None  # when two agents were last known to run on its secret at once
@@ -52,6 +52,11 @@ class NodeHealth:
     rejected: Mapping[str, int] | None = None  # replaced whole at each change
     fates: MutableSequence[int] = field(default_factory=array("Q", [0] * len(FATES)).__copy__)
     open_span: Sequence[int] | None = None  # its start, its end so far, and the backlog at its start
+
+    @property
+    def process(self) -> Process | None:
+        """The one that sent its newest status."""
+        return self.kept_process or (Process.of(self.status) if self.status else None)
 
     @property
     def totals(self) -> dict[str, Any]:
@@ -99,6 +104,18 @@ class NodeHealth:
 
     def after(self, status: Status, report: bytes, suite: str, hour: int) -> "NodeHealth | None":
         """A copy that has taken the status in. None if a later status of that process has come already."""
+        process, earlier, sums = self.kept_process, self.earlier_processes, None
+        if self.report and not process and suite == self.suite:
+            sums = self.sums.plus_steadily(self.report, report, suite)
+        if not sums:
+            if not (found := self._count(status, suite)):
+                return None
+            process, earlier, sums = found
+        kept = self.cloned_at, self.enrolment, self.accepted, self.rejected, self.fates
+        return NodeHealth(self.last_seen, suite, report, status, sums, process, earlier, hour, *kept)
+
+    def _count(self, status: Status, suite: str) -> tuple[Process | None, str, Totals] | None:
+        """The next `kept_process`, `earlier_processes` and `sums`, whatever the status is."""
         before, earlier, last = self.process, self.earlier_processes, self.status
         if before is None or before.id != status.process:
             before, earlier = turn_to(status.process, before, earlier)
@@ -107,8 +124,7 @@ class NodeHealth:
         process = before.after(status)
         usage = steady_usage(last, status, suite) if last and suite == self.suite else None
         sums = self.sums.plus(before, process, suite, usage, anew=not last or _rhythm(last) != _rhythm(status))
-        kept = self.cloned_at, self.enrolment, self.accepted, self.rejected, self.fates
-        return NodeHealth(self.last_seen, suite, report, status, sums, process, earlier, hour, *kept)
+        return None if before.counter < 0 or process == Process.of(status) else process, earlier, sums
 
     def totals_json(self) -> str:
         return self.sums.to_json()
@@ -118,7 +134,7 @@ class NodeHealth:
 
         The open span goes with the newest process, since a gateway of an earlier release may be reading the same store.
         """
-        processes = self.process.to_json(self.open_span) + self.earlier_processes if self.process else ""
+        processes = process.to_json(self.open_span) + self.earlier_processes if (process := self.process) else ""
         frames = f'"accepted":{self.accepted}'
         if self.rejected:
             for outcome, count in self.rejected.items():
@@ -146,7 +162,7 @@ class NodeHealth:
         health.accepted, health.rejected = frames.pop("accepted", 0), frames or None
         if processes:
             newest = processes.pop(name := next(iter(processes)))
-            health.process, health.earlier_processes = Process.from_json(name, newest), as_earlier(processes)
+            health.kept_process, health.earlier_processes = Process.from_json(name, newest), as_earlier(processes)
             if newest.get("span"):
                 health.open_span = since, until, backlog = newest["span"]
                 require(is_instant(since), is_instant(until), _is_count(backlog))

@@ -28,6 +28,11 @@ class Process(NamedTuple):
     counted: Sequence[int] | None = None  # see `data_use`
     gathers: bool = False
 
+    @classmethod
+    def of(cls, status: Status) -> "Process":
+        """As far as this one status tells."""
+        return _UNHEARD.after(status)
+
     def after(self, status: Status) -> "Process":
         """What one status leaves out must not count a second time when the next has it again."""
         counts: Sequence[Any] = status.cpu_us, status.held_us, status.dropped, status.damaged_outboxes, status.gaps
@@ -38,7 +43,7 @@ class Process(NamedTuple):
         elif not _SUITES.issuperset(round_trips):  # their names become metric labels, so only ours count
             round_trips = {suite: histogram for suite, histogram in round_trips.items() if suite in _SUITES}
         counted = data_use.counted(status) or self.counted
-        return Process(self.id, status.counter, counts, round_trips, counted, bool(status.send_every_ms))
+        return Process(status.process, status.counter, counts, round_trips, counted, bool(status.send_every_ms))
 
     def to_json(self, span: Sequence[int] | None = None) -> str:
         """As a member of an object, under its id."""
@@ -52,6 +57,9 @@ class Process(NamedTuple):
     def from_json(cls, name: str, kept: Mapping[str, Any]) -> "Process":
         counts, counted = tuple([kept[count] for count in COUNTS]), kept.get("counted")
         return cls(int(name, 16), kept["counter"], counts, kept["round_trips"], counted, GATHERS in kept)
+
+
+_UNHEARD = Process(0)
 
 
 def turn_to(process: int, last: Process | None, earlier: str) -> tuple[Process, str]:

@@ -11,9 +11,11 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
 
+from asconlink_common.ciphers import SUITES
 from asconlink_common.protocol.status import HISTOGRAM_SIZE
 from asconlink_gateway.monitoring import data_use
 from asconlink_gateway.monitoring._counts import add_increase, fill_one
+from asconlink_gateway.monitoring._steady import add_steadily
 from asconlink_gateway.monitoring.process import COUNTS, Process
 from asconlink_gateway.monitoring.steady import NO_USAGE
 from asconlink_gateway.monitoring.templates import WHOLE, json_array, json_arrays
@@ -36,10 +38,18 @@ class Layout:
             f'"bytes":{json_array(data_use.SIZE)}'
         ] * has_bytes
         self.template = f"{{{','.join(members)}}}".encode()
+        self.starts = {
+            suite: (_start(self.round_trips.get(suite)), _start(self.steady.get(suite)), _start(self.bytes))
+            for suite in SUITES
+        }
 
     def _next(self, size: int, *path: str) -> slice:
         self.names += [(*path, position) for position in range(size)]
         return slice(len(self.names) - size, len(self.names))
+
+
+def _start(part: slice | None) -> int:
+    return part.start if part else -1
 
 
 _layout = lru_cache(256)(Layout)
@@ -71,6 +81,15 @@ class Totals(NamedTuple):
         if has_bytes and (part := layout.bytes) and after.counted:
             numbers[part] = _packed(data_use.add_use(numbers[part], before.counted, after.counted, anew=anew))
         return Totals(layout, numbers)
+
+    def plus_steadily(self, before: bytes, after: bytes, suite: str) -> "Totals | None":
+        """A short cut for two encoded statuses on one suite, of which the first told all that its process had counted.
+
+        None unless the second is an ordinary sequel, which tells all too.
+        """
+        layout, numbers = self.layout, self.numbers.__copy__()
+        is_steady = suite in layout.starts and add_steadily(numbers, layout.starts[suite], suite, before, after)
+        return Totals(layout, numbers) if is_steady else None
 
     def to_json(self) -> str:
         return fill_one(self.layout.template, self.numbers)

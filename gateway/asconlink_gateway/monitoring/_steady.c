@@ -1,0 +1,188 @@
+/* What a node that runs steadily adds to its totals between two statuses.
+ *
+ * It is a short cut through `Process.after`, `steady_usage` and `Totals.plus`, and gives the same totals. It reads both
+ * statuses as they came, since the last one's objects have long left the processor's cache. Whatever is out of the
+ * ordinary, such as a count that falls or a second suite, it leaves to those functions.
+ */
+#define PY_SSIZE_T_CLEAN
+#define Py_LIMITED_API 0x030B0000
+#include <Python.h>
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "../link/_fast_decode_cbor.h"
+
+enum { STATUS = 1, HISTOGRAM_SIZE = 16, DEEPEST = 3, KEYS = 32 };
+enum { PROCESS, COUNTER, SESSION_AGE_MS, INTERVAL_MS, STOPPING, UPTIME_S = 6, CPU_US, MEMORY_BYTES, ROUND_TRIPS };
+enum { HELD_US = 10, OUTBOX, DROPPED, DAMAGED_OUTBOXES, GAPS = 15, SENT_BYTES = 23, RECEIVED_BYTES, SEND_EVERY_MS };
+enum { WARM_UPTIME_S = 2, WARM_SESSION_MS = 500, CATCHING_UP = 100, ROUNDING_MS = 1500 }; /* of steady.py */
+enum { MEMORY_S = 4 * 86400 };                                                            /* of data_use.py */
+enum { COUNTS = 5, USAGE_SIZE = 3 + HISTOGRAM_SIZE, BYTES_SIZE = 4 };
+
+#define BIT(key) ((uint32_t)1 << (key))
+
+typedef struct {
+    uint32_t counted, set, cleared; /* a bit for each key: that has a count or the histogram, true, and false */
+    uint64_t at[KEYS], histogram[HISTOGRAM_SIZE];
+} status;
+
+static bool take_count(span *in, uint64_t *count)
+{
+    return take(in, UNSIGNED, count) && *count <= INT64_MAX;
+}
+
+static bool skip(span *in, int depth)
+{
+    uint64_t items;
+    span text;
+    if (is_next(in, TEXT))
+        return take_string(in, TEXT, &text);
+    if (take(in, UNSIGNED, &items) || take(in, NEGATIVE, &items))
+        return true;
+    bool is_map = is_next(in, MAP);
+    if (!depth || !take(in, is_map ? MAP : ARRAY, &items))
+        return false;
+    for (; items; items--)
+        if (!skip(in, depth - 1) || (is_map && !skip(in, depth - 1)))
+            return false;
+    return true;
+}
+
+static bool take_histogram(span *in, span suite, uint64_t *histogram)
+{
+    span name;
+    bool is_whole = take_exactly(in, MAP, 1) && take_string(in, TEXT, &name) && are_equal(name, suite) &&
+                    take_exactly(in, ARRAY, HISTOGRAM_SIZE);
+    for (int at = 0; is_whole && at < HISTOGRAM_SIZE; at++)
+        is_whole = take_count(in, &histogram[at]);
+    return is_whole;
+}
+
+static bool take_status(span in, span suite, status *out)
+{
+    uint64_t pairs, key, least_key = 0;
+    bool is_whole = take_exactly(&in, ARRAY, 2) && take_exactly(&in, UNSIGNED, STATUS) && take(&in, MAP, &pairs);
+    for (*out = (status){0}; is_whole && pairs; pairs--, least_key = key + 1) {
+        if (!take_count(&in, &key) || key < least_key)
+            return false;
+        if (key >= KEYS) {
+            is_whole = take_byte(&in, CBOR_TRUE) || take_byte(&in, CBOR_FALSE) || skip(&in, DEEPEST);
+        } else if (key == ROUND_TRIPS || is_next(&in, UNSIGNED)) {
+            is_whole = key == ROUND_TRIPS ? take_histogram(&in, suite, out->histogram) : take_count(&in, &out->at[key]);
+            out->counted |= BIT(key);
+        } else if (take_byte(&in, CBOR_TRUE)) {
+            out->set |= BIT(key);
+        } else if (take_byte(&in, CBOR_FALSE)) {
+            out->cleared |= BIT(key);
+        } else {
+            is_whole = skip(&in, DEEPEST);
+        }
+    }
+    return is_whole;
+}
+
+static bool has(const status *one, uint32_t keys)
+{
+    return (one->counted & keys) == keys;
+}
+
+/* The next of one process, with the same fields and the same rhythm. */
+static bool follows(const status *old, const status *new)
+{
+    return old->counted == new->counted && old->set == new->set && old->cleared == new->cleared &&
+           old->at[PROCESS] == new->at[PROCESS] && old->at[COUNTER] < new->at[COUNTER] &&
+           old->at[INTERVAL_MS] == new->at[INTERVAL_MS] && old->at[SEND_EVERY_MS] == new->at[SEND_EVERY_MS];
+}
+
+/* These give false if a count has fallen, or a total would overflow. */
+
+static bool add_increase(uint64_t *total, uint64_t old, uint64_t new)
+{
+    return new >= old && !__builtin_add_overflow(*total, new - old, total);
+}
+
+static bool add_histogram(uint64_t *totals, const status *old, const status *new)
+{
+    for (int at = 0; at < HISTOGRAM_SIZE; at++)
+        if (!add_increase(&totals[at], old->histogram[at], new->histogram[at]))
+            return false;
+    return true;
+}
+
+static bool add_counts(uint64_t *totals, const status *old, const status *new)
+{
+    static const int keys[COUNTS] = {CPU_US, HELD_US, DROPPED, DAMAGED_OUTBOXES, GAPS};
+    for (int at = 0; at < COUNTS; at++)
+        if (!add_increase(&totals[at], old->at[keys[at]], new->at[keys[at]]))
+            return false;
+    return true;
+}
+
+static bool add_usage(uint64_t *usage, const status *old, const status *new)
+{
+    /* After a fall, these wrap around to more than 32 bits. */
+    uint64_t ms = new->at[SESSION_AGE_MS] - old->at[SESSION_AGE_MS], seconds = new->at[UPTIME_S] - old->at[UPTIME_S];
+    uint64_t memory_kib = new->at[MEMORY_BYTES] >> 10;
+    return ms && (ms | seconds | memory_kib) <= UINT32_MAX && llabs((int64_t)seconds * 1000 - (int64_t)ms) < ROUNDING_MS &&
+           old->at[UPTIME_S] >= WARM_UPTIME_S && old->at[SESSION_AGE_MS] >= WARM_SESSION_MS &&
+           !(new->set & BIT(STOPPING)) && old->at[OUTBOX] <= CATCHING_UP && new->at[OUTBOX] <= CATCHING_UP &&
+           add_increase(&usage[0], 0, ms) && add_increase(&usage[1], old->at[CPU_US], new->at[CPU_US]) &&
+           add_increase(&usage[2], 0, memory_kib * ms) && add_histogram(&usage[3], old, new);
+}
+
+static bool add_use(uint64_t *use, const status *old, const status *new)
+{
+    for (int way = 0; way < 2; way++) {
+        uint64_t before = old->at[SENT_BYTES + way], after = new->at[SENT_BYTES + way];
+        if (!add_increase(&use[way], before, after) || !add_increase(&use[2], before, after))
+            return false;
+    }
+    return add_increase(&use[3], old->at[UPTIME_S], new->at[UPTIME_S]) && use[3] <= MEMORY_S;
+}
+
+/* NULL if the totals have no such part. */
+static uint64_t *part(const Py_buffer *totals, Py_ssize_t start, Py_ssize_t size)
+{
+    return start >= 0 && start <= totals->len / (Py_ssize_t)sizeof(uint64_t) - size ? (uint64_t *)totals->buf + start : NULL;
+}
+
+static span span_of(const char *bytes, Py_ssize_t size)
+{
+    return (span){(const uint8_t *)bytes, (const uint8_t *)bytes + size};
+}
+
+static PyObject *add_steadily(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    Py_buffer totals;
+    const char *name, *before, *after;
+    Py_ssize_t name_size, before_size, after_size, starts[3];
+    if (!PyArg_ParseTuple(arguments, "w*(nnn)s#y#y#", &totals, &starts[0], &starts[1], &starts[2], &name, &name_size,
+                          &before, &before_size, &after, &after_size))
+        return NULL;
+    uint64_t *counts = part(&totals, 0, COUNTS), *histogram = part(&totals, starts[0], HISTOGRAM_SIZE);
+    uint64_t *usage = part(&totals, starts[1], USAGE_SIZE), *use = part(&totals, starts[2], BYTES_SIZE);
+    span suite = span_of(name, name_size);
+    status old, new;
+    bool worked = totals.itemsize == sizeof(uint64_t) && take_status(span_of(before, before_size), suite, &old) &&
+                  take_status(span_of(after, after_size), suite, &new) && follows(&old, &new) && counts &&
+                  add_counts(counts, &old, &new);
+    if (worked && has(&new, BIT(ROUND_TRIPS)))
+        worked = histogram && add_histogram(histogram, &old, &new);
+    if (worked && has(&new, BIT(UPTIME_S) | BIT(CPU_US) | BIT(MEMORY_BYTES)))
+        worked = usage && add_usage(usage, &old, &new);
+    if (worked && has(&new, BIT(SENT_BYTES) | BIT(RECEIVED_BYTES)))
+        worked = use && add_use(use, &old, &new);
+    PyBuffer_Release(&totals);
+    return PyBool_FromLong(worked);
+}
+
+static PyMethodDef functions[] = {{"add_steadily", add_steadily, METH_VARARGS, NULL}, {0}};
+static PyModuleDef module = {PyModuleDef_HEAD_INIT, .m_name = "_steady", .m_methods = functions};
+
+PyMODINIT_FUNC PyInit__steady(void)
+{
+    return PyModuleDef_Init(&module);
+}
