@@ -68,6 +68,12 @@ setup(
             py_limited_api=True,
         ),
         Extension(
+            "asconlink_gateway.store.blocks._points",
+            ["gateway/asconlink_gateway/store/blocks/_points.c"],
+            depends=["gateway/asconlink_gateway/link/_fast_decode_cbor.h"],
+            py_limited_api=True,
+        ),
+        Extension(
             "asconlink_common.ciphers._alternatives",
             ["common/binding/alternatives.c", *library("src/alternatives/*.c", "src/cpu.c", "src/permutation_arm.c")],
             depends=["common/binding/call.h", *library("**/*.h")],

@@ -9,11 +9,12 @@ from contextlib import contextmanager
 from itertools import count
 from typing import TypeVar
 
+from asconlink_gateway.store.blocks._loops import extent
 from asconlink_gateway.store.blocks.block import Block, StoredBlock, blocks_of, points_of, stored_blocks, woven
 from asconlink_gateway.store.blocks.coverage import BLOCK_TABLES, Coverage, has_blocks
 from asconlink_gateway.store.blocks.intake import AT, ROW_ID, Intake, fetch, intake_of
-from asconlink_gateway.store.blocks.points import NO_POINTS
-from asconlink_gateway.store.blocks.stream_rows import EVER, StreamRow, load_streams, save_streams
+from asconlink_gateway.store.blocks.points import Points, stored_with
+from asconlink_gateway.store.blocks.stream_rows import EVER, NO_RECENT, StreamRow, load_streams, save_streams
 from asconlink_gateway.store.damage import GARBLED
 from asconlink_gateway.store.errors import GarbledBlock
 from asconlink_gateway.store.interface import Backend, Cells, Database, placeholders
@@ -48,15 +49,17 @@ def add(database: Database, intake: Intake, again_up_to: int | None = None) -> N
         for stream in streams:
             points = intake[stream.name](stream.fields)
             if again_up_to is None:
-                points = points.after(stream.through)
-                stream.through = max(stream.through, points.newest)
+                oldest, newest, _ = extent(points.row_ids)
+                if oldest <= stream.through:
+                    points = points.after(stream.through)
+                stream.through = max(stream.through, newest)
             else:
                 points = points.where(max(stream.through, again_up_to).__ge__)
             stream.note(points)
-            stream.recent = stream.recent.plus(points)
-            if len(stream.recent.times) >= _MOST_RECENT:
-                _seal(database, stream)
-        save_streams(database, [stream for stream in streams if stream.last_row_id])
+            stream.stored_recent = stored_with(stream.stored_recent, points, _MOST_RECENT) or _keep(
+                database, stream, stream.recent.plus(points)
+            )
+        save_streams(database, [stream for stream in streams if stream.last_row_id], same_oldest=again_up_to is None)
 
 
 def refresh(backend: Backend, node: str, record_ids: Sequence[int]) -> None:
@@ -118,13 +121,14 @@ def start_over(database: Database) -> None:
         database.execute(f"DELETE FROM {table}")
 
 
-def _seal(database: Database, stream: StreamRow) -> None:
-    """Move the recent points into blocks. The block before them may have room."""
-    times = stream.recent.times
+def _keep(database: Database, stream: StreamRow, recent: Points) -> bytes:
+    """Return what to store of the recent points. Once they are many, they move into blocks instead."""
+    if len(times := recent.times) < _MOST_RECENT:
+        return recent.to_bytes()
     query = "SELECT coalesce(max(last_at), $2) FROM blocks WHERE stream = $1 AND last_at <= $2"
     blocks = stored_blocks(database, stream.id, database.query(query, stream.id, times[0])[0][0], times[-1] + 1)
-    _replace(database, stream, blocks, woven(blocks, stream.recent))
-    stream.recent = NO_POINTS
+    _replace(database, stream, blocks, woven(blocks, recent))
+    return NO_RECENT
 
 
 def _remove(database: Database, stream: StreamRow, blocks: Sequence[StoredBlock], keep: Callable[[int], bool]) -> None:
@@ -132,10 +136,9 @@ def _remove(database: Database, stream: StreamRow, blocks: Sequence[StoredBlock]
     for block, points in zip(blocks, points_of(blocks), strict=True):
         if not all(map(keep, points.row_ids)):
             _replace(database, stream, [block], blocks_of(points.where(keep)))
-    left_over = StreamRow(
-        stream.id, stream.name, through=stream.through, fields=stream.fields, recent=stream.recent.where(keep)
-    )
-    left_over.note(left_over.recent)
+    recent = stream.recent.where(keep)
+    left_over = StreamRow(stream.id, stream.name, stream.through, fields=stream.fields, stored_recent=recent.to_bytes())
+    left_over.note(recent)
     if rest := stored_blocks(database, stream.id, -EVER, EVER):
         left_over.note(rest[-1].points)
         left_over.oldest = min(left_over.oldest, *(block.oldest for block in rest))

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 import cbor2
 
 from asconlink_gateway.store.blocks._loops import extent
+from asconlink_gateway.store.blocks._points import appended
 from asconlink_gateway.store.errors import GarbledBlock
 
 Integers: TypeAlias = "array[int]"
@@ -29,10 +30,6 @@ class Points(NamedTuple):
     def oldest(self) -> int:
         """The lowest row id."""
         return extent(self.row_ids)[0]
-
-    @property
-    def newest(self) -> int:
-        return extent(self.row_ids)[1]
 
     def part(self, start: int, end: int | None = None) -> "Points":
         columns = {field: column[start:end] for field, column in self.columns.items()}
@@ -98,14 +95,30 @@ def absent(count: int) -> Floats:
 
 def sealed(value: object) -> bytes:
     """With a checksum, since a flipped bit would make a wrong answer that looks right."""
-    body = cbor2.dumps(value)
-    return zlib.crc32(body).to_bytes(4) + body
+    return _with_checksum(cbor2.dumps(value))
 
 
 def unsealed(stored: object) -> Any:
+    return cbor2.loads(checked(stored)[4:])
+
+
+def checked(stored: object) -> bytes:
     if type(stored) is not bytes or zlib.crc32(body := stored[4:]).to_bytes(4) != stored[:4] or not body:
         raise GarbledBlock
-    return cbor2.loads(body)
+    return stored
+
+
+def stored_with(stored: bytes, points: Points, most: int) -> bytes | None:
+    """A short cut through `from_bytes`, `plus` and `to_bytes`, for bytes that were `checked`.
+
+    None if they would hold `most` points or more, or if anything is unusual.
+    """
+    body = appended(stored, points, most)
+    return body and _with_checksum(body)
+
+
+def _with_checksum(body: bytes) -> bytes:
+    return zlib.crc32(body).to_bytes(4) + body
 
 
 def _packed(column: Floats) -> bytes:

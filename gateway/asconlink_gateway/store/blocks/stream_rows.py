@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import starmap
 
 from asconlink_gateway.store.blocks.fields import Fields
-from asconlink_gateway.store.blocks.points import NO_POINTS, Points, sealed, unsealed
+from asconlink_gateway.store.blocks.points import NO_POINTS, Points, checked
 from asconlink_gateway.store.errors import GarbledBlock
 from asconlink_gateway.store.interface import Database
 
 EVER = 2**62
 _CHANGING = ("through", "oldest", "first_at", "last_at", "last_place", "fields", "recent")
-_UPDATE = f"ON CONFLICT (id) DO UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in _CHANGING)}"
+NO_RECENT = NO_POINTS.to_bytes()
 
 
 @dataclass(slots=True)
@@ -27,36 +27,46 @@ class StreamRow:
     last_row_id: int = 0  # of the reading at `last`
     fields: Fields = field(default_factory=Fields)
     # Those that are in no block yet. They spare a fleet the rewriting of a whole block for each new reading.
-    recent: Points = NO_POINTS
+    stored_recent: bytes = NO_RECENT
+
+    @property
+    def recent(self) -> Points:
+        return Points.from_bytes(self.stored_recent)
 
     def note(self, points: Points) -> None:
         """Take further points into the figures."""
-        if points.times:
-            self.oldest, self.first = min(self.oldest, points.oldest), min(self.first, points.times[0])
-            self.last, self.last_row_id = max((self.last, self.last_row_id), (points.times[-1], points.row_ids[-1]))
+        times, row_ids, _ = points
+        if times:
+            if (oldest := points.oldest) < self.oldest:
+                self.oldest = oldest
+            if times[0] < self.first:
+                self.first = times[0]
+            if (times[-1], row_ids[-1]) > (self.last, self.last_row_id):
+                self.last, self.last_row_id = times[-1], row_ids[-1]
 
 
 def load_streams(database: Database, where: str, *parameters: object) -> list[StreamRow]:
     rows = database.query(f"SELECT id, name, {', '.join(_CHANGING)} FROM streams WHERE {where}", *parameters)
-    return [_decoded(*row) for row in rows]
+    return list(starmap(_decoded, rows))
 
 
-def _decoded(*cells: Any) -> StreamRow:
-    number, name, *figures, fields, recent = cells
-    if type(name) is not str or name.count("\n") != 3 or {type(figure) for figure in figures} != {int}:
+def _decoded(
+    number: int, name: str, through: int, oldest: int, first: int, last: int, row_id: int, fields: bytes, recent: bytes
+) -> StreamRow:
+    are_whole = type(through) is type(oldest) is type(first) is type(last) is type(row_id) is int
+    if not are_whole or type(name) is not str or name.count("\n") != 3:
         raise GarbledBlock
-    through, oldest, first, last, row_id = figures
-    stored = Fields(*unsealed(fields)), Points.from_bytes(recent)
-    return StreamRow(number, name, through, oldest, first, last, row_id, *stored)
+    return StreamRow(number, name, through, oldest, first, last, row_id, Fields.from_bytes(fields), checked(recent))
 
 
-def save_streams(database: Database, streams: Iterable[StreamRow]) -> None:
-    rows = [
-        (
-            *(each.id, each.name, *each.name.split("\n")[:2]),
-            *(each.through, each.oldest, each.first, each.last, each.last_row_id),
-            *(sealed([each.fields.units, each.fields.cut]), each.recent.to_bytes()),
-        )
-        for each in streams
-    ]
-    database.insert_many("streams", ("id", "name", "node", "kind", *_CHANGING), rows, _UPDATE)
+def save_streams(database: Database, streams: Iterable[StreamRow], *, same_oldest: bool = False) -> None:
+    """With `same_oldest`, those that are stored already keep theirs, which spares SQLite rewriting its index."""
+    rows = []
+    for each in streams:
+        node, kind, _ = each.name.split("\n", 2)
+        stored = each.fields.to_bytes(), each.stored_recent
+        figures = each.through, each.oldest, each.first, each.last, each.last_row_id
+        rows.append((each.id, each.name, node, kind, *figures, *stored))
+    updates = ", ".join(f"{name} = excluded.{name}" for name in _CHANGING if not (same_oldest and name == "oldest"))
+    columns = "id", "name", "node", "kind", *_CHANGING
+    database.insert_many("streams", columns, rows, f"ON CONFLICT (id) DO UPDATE SET {updates}")
