@@ -64,7 +64,7 @@ setup(
         Extension(
             "asconlink_gateway.store.blocks._loops",
             ["gateway/asconlink_gateway/store/blocks/_loops.c"],
-            depends=["gateway/asconlink_gateway/store/blocks/_loops_shapes.h"],
+            depends=[f"gateway/asconlink_gateway/store/blocks/_loops_{part}.h" for part in ("rows", "shapes")],
             py_limited_api=True,
         ),
         Extension(

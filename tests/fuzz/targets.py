@@ -52,11 +52,14 @@ from fuzz.seeds import (
     encoded_record,
     sentence,
 )
-from support.records import decode_record, rows_agree
+from support.records import decode_record, pieces_agree, rows_agree
 from support.shapes import columns_agree, stored_message
 from support.world import EPOCH, location, weather
 
 _MEASURED = messages.pack([encoded_record(weather()), encoded_record(location())], padded=True)
+_PIECES = [
+    messages.pack([cbor.dumps([messages.PIECE, 0, 2, b"part", *more])], padded=True) for more in ([], [b"digest"])
+]
 
 
 def _shapes(data):
@@ -93,6 +96,7 @@ TARGETS = {
     "result": Target(partial(link.message, commands.decode_result, link.check_result), [RESULT], is_cbor=True),
     "record": Target(partial(link.message, decode_record, link.check_record), RECORDS, is_cbor=True),
     "fast_decode": Target(rows_agree, [_MEASURED, *EACH_KIND], is_cbor=True),
+    "fast_piece": Target(pieces_agree, _PIECES, is_cbor=True),
     "shapes": Target(_shapes, STORED_TEXTS),
     "status": Target(partial(link.message, decode_status, link.check_status), [STATUS, SMALL_STATUS], is_cbor=True),
     "gateway_plaintext": Target(link.gateway_plaintext, UP, is_cbor=True, is_slow=True),

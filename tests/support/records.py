@@ -8,6 +8,7 @@ from asconlink_common.protocol.packing import unpack_readings
 from asconlink_common.protocol.records import spell_out_extras
 from asconlink_common.readings import Reading
 from asconlink_common.times import INSTANTS
+from asconlink_gateway.link._fast_decode import fast_piece
 from asconlink_gateway.link.decode import decode_row, fast_decode
 from asconlink_gateway.store.rows import ABSENT, READING_COLUMNS
 from support.world import EPOCH
@@ -39,3 +40,10 @@ def rows_agree(plaintext):
         spell_out_extras(found)
         assert repr(rows) == repr([decode_row("pi", message, EPOCH) for message in found])
     return rows is not None
+
+
+def pieces_agree(plaintext):
+    """Likewise for a plaintext of one piece."""
+    if (piece := fast_piece(plaintext)) is not None:
+        assert messages.unpack(plaintext) == [piece] and piece[0] == messages.PIECE
+    return piece is not None

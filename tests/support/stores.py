@@ -19,7 +19,7 @@ def row(time, *, node="pi", source="station", received=EPOCH, **values):
     cells |= {"clock": "gateway"} | {key: values.pop(key) for key in list(values) if key in READING_COLUMNS}
     cells |= {"more": json.dumps(values)} if values else {}
     cells |= {"data": json.dumps(cells["data"])} if "data" in cells else {}
-    return [ABSENT if cells.get(column) is None else cells[column] for column in READING_COLUMNS]
+    return tuple(ABSENT if cells.get(column) is None else cells[column] for column in READING_COLUMNS)
 
 
 def put(store, rows, *, roll_up=True):

@@ -34,8 +34,6 @@ BUILT_IN_SOURCES = (
 
 
 class WireField(NamedTuple):
-    """The gateway's C code reads the first three by position."""
-
     scale: int
     low: int  # as on the wire, so scaled
     high: int

@@ -5,6 +5,7 @@
  * Sources, fields, scales and ranges come from Python's `form`. The tests hold the limits below to Python's.
  */
 #define Py_LIMITED_API 0x030B0000
+#define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
 #include <stdbool.h>
@@ -14,12 +15,11 @@
 #include "_fast_decode_cbor.h"
 #include "_fast_decode_json.h"
 
-enum { END_MARK = 0x80, READING = 0, PACKED = 9 };
+enum { END_MARK = 0x80, READING = 0, PIECE = 6, PACKED = 9 };
 enum { WEATHER, LOCATION, CUSTOM, MESSAGE };                                 /* kinds */
 enum { NODE = 0, ID = 1, TIME = 3, RECEIVED = 4, SENSOR = 7 };               /* columns of a row */
 enum { DATA = 2, MORE = 1 };                                                 /* the same, counted from its end */
-enum { BLANK, KIND, FIRST_COLUMN, COLUMNS, FIELDS, REQUIRED };               /* parts of a form */
-enum { SCALE, LOW, HIGH, NAME };                                             /* parts of a field */
+enum { BLANK, NUMBERS, NAMES };                                              /* parts of a `_Form` */
 enum { MAX_LABEL = 64, MAX_CUSTOM = 1024, MAX_TOPIC = 65535, MAX_PAYLOAD = 256 * 1024 }; /* bytes */
 enum { MAX_EXTRAS = 500, MAX_NAME = 128, MAX_UNIT = 32 };
 enum { MOST_READINGS = 1024, MOST_FIELDS = 64, MOST_EXTRA_KEYS = 1024, MOST_COMPARED = 8 };
@@ -28,11 +28,22 @@ enum { MOST_READINGS = 1024, MOST_FIELDS = 64, MOST_EXTRA_KEYS = 1024, MOST_COMP
 /* Within the years 1 to 9999 either side of 1970. The rare time outside takes the long way. */
 #define TIME_LIMIT (INT64_C(1) << 45)
 
+/* The `numbers` of a `_Form`. */
+typedef struct {
+    int64_t kind, first_column;
+    int64_t columns;   /* so many of the first fields have one */
+    uint64_t required; /* a bit for each field's number */
+    int64_t field_count;
+    struct {
+        int64_t scale, low, high;
+    } fields[];
+} form;
+
 /* What a reading says of its source. */
 typedef struct {
     span bytes;
-    PyObject *form, *sensor; /* the sensor may be NULL */
-    long kind;
+    PyObject *parts, *sensor; /* the `_Form`, and the sensor or NULL */
+    const form *form;
     bool has_extras;
 } heading;
 
@@ -54,6 +65,12 @@ typedef struct {
     const reading *last_use; /* of this name, kept in that key */
 } extra_key;
 
+/* The topic of a carried message. */
+typedef struct {
+    span text;
+    PyObject *sensor;
+} topic;
+
 /* One plaintext, as far as it has been read. */
 typedef struct {
     span in;
@@ -61,25 +78,21 @@ typedef struct {
     reading *readings;
     heading *headings;
     extra_key *keys;
-    size_t heading_count, key_count;
+    topic topics[MOST_COMPARED];
+    size_t heading_count, key_count, topic_count;
     buffer text, units;
 } decoder;
 
 /* Takes over the reference to `value`, which may be NULL after a failure. */
 static bool set(PyObject *row, Py_ssize_t column, PyObject *value)
 {
-    return value && PyList_SetItem(row, column, value) == 0;
+    return value && PyTuple_SetItem(row, column, value) == 0;
 }
 
 static bool set_text(PyObject *row, Py_ssize_t from_the_end, const buffer *text)
 {
     return !text->failed &&
-           set(row, PyList_Size(row) - from_the_end, PyUnicode_DecodeUTF8(text->bytes, (Py_ssize_t)text->size, NULL));
-}
-
-static int64_t part_of(PyObject *tuple, Py_ssize_t part)
-{
-    return PyLong_AsLongLong(PyTuple_GetItem(tuple, part));
+           set(row, Py_SIZE(row) - from_the_end, PyUnicode_DecodeUTF8(text->bytes, (Py_ssize_t)text->size, NULL));
 }
 
 /* The clock, and then the start of the content: kind, source and sensor. Most readings repeat an earlier one's. */
@@ -102,17 +115,18 @@ static const heading *take_heading(decoder *d)
         return NULL;
 
     PyObject *source = is_named ? decoded(name) : PyLong_FromUnsignedLongLong(number);
-    PyObject *numbers[] = {PyLong_FromUnsignedLongLong(clock), PyLong_FromUnsignedLongLong(kind)}, *form = NULL;
+    PyObject *numbers[] = {PyLong_FromUnsignedLongLong(clock), PyLong_FromUnsignedLongLong(kind)}, *known = NULL;
     if (source && numbers[0] && numbers[1])
-        form = PyObject_CallFunctionObjArgs(d->form, numbers[0], numbers[1], source, NULL);
+        known = PyObject_CallFunctionObjArgs(d->form, numbers[0], numbers[1], source, NULL);
     Py_XDECREF(source);
     Py_XDECREF(numbers[0]);
     Py_XDECREF(numbers[1]);
-    if (!form)
+    if (!known)
         return NULL;
     heading *found = &d->headings[d->heading_count++];
+    const void *packed = PyBytes_AsString(PyTuple_GetItem(known, NUMBERS));
     bytes.end = in->at;
-    *found = (heading){bytes, form, sensor.at ? decoded(sensor) : NULL, (long)part_of(form, KIND), parts == 5};
+    *found = (heading){bytes, known, sensor.at ? decoded(sensor) : NULL, packed, parts == 5};
     return !sensor.at || found->sensor ? found : NULL;
 }
 
@@ -136,7 +150,7 @@ static bool take_changes(decoder *d, reading *r)
         !take(&d->in, UNSIGNED, &id_change) || !take_integer(&d->in, TIME_LIMIT, &change))
         return false;
     const reading *model = r - back;
-    if (!model->is_dated || model->heading->kind > LOCATION || !take_exactly(&d->in, ARRAY, model->count))
+    if (!model->is_dated || model->heading->form->kind > LOCATION || !take_exactly(&d->in, ARRAY, model->count))
         return false;
     r->heading = model->heading, r->is_dated = true, r->count = model->count;
     r->id = model->id + id_change, r->step = model->step + change, r->time = model->time + r->step;
@@ -144,7 +158,7 @@ static bool take_changes(decoder *d, reading *r)
         if (!take_integer(&d->in, VALUE_LIMIT, &change))
             return false;
         r->fields[at] = model->fields[at];
-        r->values[at] = change + (r->heading->kind == LOCATION ? 0 : model->values[at]);
+        r->values[at] = change + (r->heading->form->kind == LOCATION ? 0 : model->values[at]);
     }
     return r->time > -TIME_LIMIT && r->time < TIME_LIMIT;
 }
@@ -152,29 +166,27 @@ static bool take_changes(decoder *d, reading *r)
 /* Into their columns. Those that have none begin the text for `more`. */
 static bool set_values(decoder *d, const reading *r, PyObject *row)
 {
-    PyObject *form = r->heading->form, *fields = PyTuple_GetItem(form, FIELDS);
-    int64_t first_column = part_of(form, FIRST_COLUMN), columns = part_of(form, COLUMNS);
-    uint64_t seen = 0, required = (uint64_t)part_of(form, REQUIRED);
+    const form *form = r->heading->form;
+    uint64_t seen = 0;
     for (size_t at = 0; at < r->count; at++) {
         int64_t number = r->fields[at], scaled = r->values[at];
-        PyObject *field = number < PyTuple_Size(fields) ? PyTuple_GetItem(fields, (Py_ssize_t)number) : NULL;
-        if (!field || seen >> number & 1 || scaled < part_of(field, LOW) || scaled > part_of(field, HIGH))
+        if (number >= form->field_count || seen >> number & 1 || scaled < form->fields[number].low ||
+            scaled > form->fields[number].high)
             return false;
         seen |= UINT64_C(1) << number;
-        int64_t scale = part_of(field, SCALE);
-        if (number < columns) {
-            if (!set(row, (Py_ssize_t)(first_column + number), PyFloat_FromDouble((double)scaled / (double)scale)))
+        int64_t scale = form->fields[number].scale;
+        if (number < form->columns) {
+            if (!set(row, (Py_ssize_t)(form->first_column + number), PyFloat_FromDouble((double)scaled / (double)scale)))
                 return false;
             continue;
         }
-        const char *name = PyUnicode_AsUTF8AndSize(PyTuple_GetItem(field, NAME), NULL);
-        if (!name)
-            return false;
-        put(&d->text, d->text.size ? ",\"" : "{\""), put(&d->text, name), put(&d->text, "\":");
+        PyObject *name = PyTuple_GetItem(PyTuple_GetItem(r->heading->parts, NAMES), (Py_ssize_t)number);
+        put(&d->text, d->text.size ? ",\"" : "{\"");
+        put_bytes(&d->text, PyBytes_AsString(name), (size_t)Py_SIZE(name)), put(&d->text, "\":");
         if (!put_quotient(&d->text, scaled, scale))
             return false;
     }
-    return (seen & required) == required;
+    return (seen & form->required) == form->required;
 }
 
 /* Spelled out, or by its number. */
@@ -246,7 +258,25 @@ static bool take_custom(decoder *d, PyObject *row)
 {
     span text;
     return take_string(&d->in, TEXT, &text) && size_of(text) <= MAX_CUSTOM && is_canonical_object(text) &&
-           set(row, PyList_Size(row) - DATA, decoded(text));
+           set(row, Py_SIZE(row) - DATA, decoded(text));
+}
+
+/* Borrowed. A plaintext's messages mostly have a few topics. */
+static PyObject *sensor_of(decoder *d, span text)
+{
+    for (size_t at = 0; at < MOST_COMPARED && at < d->topic_count; at++)
+        if (are_equal(d->topics[at].text, text))
+            return d->topics[at].sensor;
+    for (const uint8_t *at = text.at; at < text.end; at++)
+        if (!*at || *at == '+' || *at == '#')
+            return NULL;
+    PyObject *sensor = is_label(text, MAX_LABEL) ? decoded(text)
+                       : PyErr_Occurred()        ? NULL
+                                                 : PyObject_CallFunction(d->sensor_of, "N", decoded(text));
+    topic *oldest = &d->topics[d->topic_count++ % MOST_COMPARED];
+    Py_XDECREF(oldest->sensor);
+    *oldest = (topic){text, sensor};
+    return sensor;
 }
 
 static bool take_message(decoder *d, PyObject *row)
@@ -256,11 +286,8 @@ static bool take_message(decoder *d, PyObject *row)
         return false;
     bool retain = take_byte(&d->in, CBOR_TRUE);
     if (!(retain || take_byte(&d->in, CBOR_FALSE)) || !size_of(topic) || size_of(topic) > MAX_TOPIC ||
-        size_of(payload) > MAX_PAYLOAD)
+        size_of(payload) > MAX_PAYLOAD || !set(row, SENSOR, Py_XNewRef(sensor_of(d, topic))))
         return false;
-    for (const uint8_t *at = topic.at; at < topic.end; at++)
-        if (!*at || *at == '+' || *at == '#')
-            return false;
 
     put(&d->text, "{\"topic\":"), put_string(&d->text, topic);
     if (is_text(payload))
@@ -268,11 +295,7 @@ static bool take_message(decoder *d, PyObject *row)
     else
         put(&d->text, ",\"payload_base64\":\""), put_base64(&d->text, payload), put(&d->text, "\"");
     put(&d->text, retain ? ",\"retain\":true}" : ",\"retain\":false}");
-    return !PyErr_Occurred() && set_text(row, DATA, &d->text) &&
-           set(row, SENSOR,
-               is_label(topic, MAX_LABEL) ? decoded(topic)
-               : PyErr_Occurred()         ? NULL
-                                          : PyObject_CallFunction(d->sensor_of, "N", decoded(topic)));
+    return !PyErr_Occurred() && set_text(row, DATA, &d->text);
 }
 
 /* A reading up to its extras, or up to its content if that is no map of values. */
@@ -289,7 +312,7 @@ static bool take_reading(decoder *d, reading *r, bool *has_extras)
     if ((r->is_dated && !take_integer(&d->in, TIME_LIMIT, &r->time)) || !(r->heading = take_heading(d)))
         return false;
     *has_extras = r->heading->has_extras;
-    return r->heading->kind <= LOCATION ? take_values(&d->in, r) : r->heading->kind <= MESSAGE && !*has_extras;
+    return r->heading->form->kind <= LOCATION ? take_values(&d->in, r) : r->heading->form->kind <= MESSAGE && !*has_extras;
 }
 
 static PyObject *take_row(decoder *d, reading *r)
@@ -298,7 +321,7 @@ static PyObject *take_row(decoder *d, reading *r)
     if (!take_reading(d, r, &has_extras))
         return NULL;
     const heading *h = r->heading;
-    PyObject *row = PyList_GetSlice(PyTuple_GetItem(h->form, BLANK), 0, PY_SSIZE_T_MAX);
+    PyObject *row = PyList_AsTuple(PyTuple_GetItem(h->parts, BLANK));
     if (!row)
         return NULL;
     PyObject_GC_UnTrack(row); /* it holds only numbers and strings, so the collector need not look through it */
@@ -307,9 +330,9 @@ static PyObject *take_row(decoder *d, reading *r)
           set(row, ID, PyLong_FromLongLong((int64_t)r->id)) &&
           (!r->is_dated || set(row, TIME, PyLong_FromLongLong(r->time))) &&
           (!h->sensor || set(row, SENSOR, Py_NewRef(h->sensor))) &&
-          (h->kind == CUSTOM    ? take_custom(d, row)
-           : h->kind == MESSAGE ? take_message(d, row)
-                                : take_measured(d, r, has_extras, row))))
+          (h->form->kind == CUSTOM    ? take_custom(d, row)
+           : h->form->kind == MESSAGE ? take_message(d, row)
+                                      : take_measured(d, r, has_extras, row))))
         Py_CLEAR(row);
     return row;
 }
@@ -332,17 +355,19 @@ static PyObject *take_rows(decoder *d)
     reading only; /* most frames have one, and it is too large for Python's quick allocator */
     d->readings = count == 1 ? &only : PyMem_New(reading, (size_t)count);
     d->headings = PyMem_New(heading, (size_t)count);
-    PyObject *rows = d->readings && d->headings ? PyList_New((Py_ssize_t)count) : PyErr_NoMemory();
+    PyObject *row, *rows = d->readings && d->headings ? PyList_New((Py_ssize_t)count) : PyErr_NoMemory();
     for (Py_ssize_t at = 0; rows && at < (Py_ssize_t)count; at++)
-        if (!set(rows, at, take_row(d, &d->readings[at])))
+        if (!(row = take_row(d, &d->readings[at])) || PyList_SetItem(rows, at, row))
             Py_CLEAR(rows);
     if (rows && !take_end(&d->in))
         Py_CLEAR(rows);
 
     for (size_t at = 0; at < d->heading_count; at++) {
-        Py_DECREF(d->headings[at].form);
+        Py_DECREF(d->headings[at].parts);
         Py_XDECREF(d->headings[at].sensor);
     }
+    for (size_t at = 0; at < MOST_COMPARED; at++)
+        Py_XDECREF(d->topics[at].sensor);
     if (count > 1)
         PyMem_Free(d->readings);
     d->readings = NULL;
@@ -368,7 +393,29 @@ static PyObject *fast_decode(PyObject *Py_UNUSED(module), PyObject *const *argum
     Py_RETURN_NONE;
 }
 
-static PyMethodDef functions[] = {{"fast_decode", (PyCFunction)(void (*)(void))fast_decode, METH_FASTCALL, NULL}, {0}};
+/* `[[PIECE, index, count, part]]`, perhaps with a digest after the part. */
+static PyObject *fast_piece(PyObject *Py_UNUSED(module), PyObject *argument)
+{
+    char *plaintext;
+    Py_ssize_t size;
+    if (PyBytes_AsStringAndSize(argument, &plaintext, &size))
+        return NULL;
+    span in = {(const uint8_t *)plaintext, (const uint8_t *)plaintext + size}, part, digest = {0};
+    uint64_t parts, index, count;
+    if (!take_exactly(&in, ARRAY, 1) || !take(&in, ARRAY, &parts) || !take_exactly(&in, UNSIGNED, PIECE) ||
+        !take(&in, UNSIGNED, &index) || !take(&in, UNSIGNED, &count) || !take_string(&in, BYTES, &part) ||
+        !(parts == 4 || (parts == 5 && take_string(&in, BYTES, &digest))) || !take_end(&in))
+        Py_RETURN_NONE;
+    return Py_BuildValue(parts == 4 ? "[iKKy#]" : "[iKKy#y#]", PIECE, (unsigned long long)index,
+                         (unsigned long long)count, part.at, (Py_ssize_t)size_of(part), digest.at,
+                         (Py_ssize_t)size_of(digest));
+}
+
+static PyMethodDef functions[] = {
+    {"fast_decode", (PyCFunction)(void (*)(void))fast_decode, METH_FASTCALL, NULL},
+    {"fast_piece", fast_piece, METH_O, NULL},
+    {0},
+};
 static PyModuleDef module = {PyModuleDef_HEAD_INIT, .m_name = "_fast_decode", .m_methods = functions};
 
 PyMODINIT_FUNC PyInit__fast_decode(void)

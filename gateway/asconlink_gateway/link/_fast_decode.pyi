@@ -8,4 +8,6 @@ def fast_decode(
     plaintext: bytes,
     received: int,
     /,
-) -> list[list[Any]] | None: ...
+) -> list[tuple[Any, ...]] | None: ...
+def fast_piece(plaintext: bytes, /) -> list[Any] | None:
+    """The message of a plaintext that holds one piece, as `unpack` gives it. None for any other."""

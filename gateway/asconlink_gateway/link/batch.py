@@ -16,6 +16,7 @@ from asconlink_common.protocol.packing import unpack_readings
 from asconlink_common.protocol.pieces import Pieces
 from asconlink_common.protocol.records import kind_of, spell_out_extras
 from asconlink_common.protocol.status import Status, decode_status
+from asconlink_gateway.link._fast_decode import fast_piece
 from asconlink_gateway.link.admission import Opened
 from asconlink_gateway.link.decode import decode_row, fast_decode
 from asconlink_gateway.link.fast_status import fast_status
@@ -49,7 +50,7 @@ class Batch:
 
     def _add_frame(self, link: Link, sequence: int, plaintext: bytes, received: int) -> None:
         try:
-            messages = unpack(plaintext)
+            messages = [piece] if (piece := fast_piece(plaintext)) else unpack(plaintext)
             if len(messages) == 1 and messages[0][0] == PIECE:
                 link.pieces = link.pieces or Pieces()
                 if not (whole := link.pieces.add(sequence, messages[0])):

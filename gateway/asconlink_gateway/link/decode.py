@@ -5,11 +5,12 @@ if anything in it is unusual. Both start from a `_Form`, which is made once for 
 """
 
 import json
+from array import array
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from asconlink_common.extras import to_json
-from asconlink_common.protocol.records import REQUIRED, WIRE_FIELDS, WireField, decode_heading, decode_record
+from asconlink_common.protocol.records import REQUIRED, WIRE_FIELDS, decode_heading, decode_record
 from asconlink_common.readings import FIELDS, KINDS
 from asconlink_gateway.link import _fast_decode
 from asconlink_gateway.message_numbers import sensor_of
@@ -21,12 +22,9 @@ _COLUMN_OF = {name: column for column, name in enumerate(READING_COLUMNS)}
 class _Form(NamedTuple):
     """What a source's readings have in common. _fast_decode.c reads it by position."""
 
-    blank: Row
-    kind: int
-    first_column: int
-    columns: int  # so many of the first fields have one
-    fields: tuple[WireField, ...]
-    required: int  # a bit for each field's number
+    blank: list[Any]  # the cells of a row
+    numbers: bytes  # the struct `form`
+    names: tuple[bytes, ...]  # of the fields
 
 
 def decode_row(node: str, message: list[Any], received: int) -> Row:
@@ -49,20 +47,19 @@ def decode_row(node: str, message: list[Any], received: int) -> Row:
         row[TIME] = time  # also if that is after its arrival: it may be the gateway's clock that is wrong
     row[NODE], row[RECEIVED] = node, received
     row[ID] = record_id - 2**64 if record_id >= 2**63 else record_id
-    return row
+    return tuple(row)
 
 
 @lru_cache(maxsize=4096)
 def _form(clock: str, kind: str, source: str) -> _Form:
     known, names = {"clock": clock, "kind": kind, "source": source}, list(FIELDS[kind])
-    return _Form(
-        blank=[known.get(column, ABSENT) for column in READING_COLUMNS],
-        kind=KINDS.index(kind),
-        first_column=_COLUMN_OF[next(iter(names), "data")],
-        columns=len(FIELDS[kind].keys() & _COLUMN_OF.keys()),
-        fields=WIRE_FIELDS[kind],
-        required=sum(1 << names.index(name) for name in REQUIRED[kind]),
-    )
+    first_column, columns = _COLUMN_OF[next(iter(names), "data")], len(FIELDS[kind].keys() & _COLUMN_OF.keys())
+    required = sum(1 << names.index(name) for name in REQUIRED[kind])
+    numbers = array("q", [KINDS.index(kind), first_column, columns, required, len(names)])
+    for field in WIRE_FIELDS[kind]:
+        numbers.extend((field.scale, field.low, field.high))
+    blank = [known.get(column, ABSENT) for column in READING_COLUMNS]
+    return _Form(blank, numbers.tobytes(), tuple(map(str.encode, names)))
 
 
 # The sensor is no part of it, since a fleet may have more of those than any cache holds.

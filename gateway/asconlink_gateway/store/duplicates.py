@@ -10,12 +10,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from operator import itemgetter
 from typing import Any, NamedTuple
 
 from asconlink_common.protocol.records import content_id
 from asconlink_gateway.store.completion import Completion, is_part, reading_of, values_of
+from asconlink_gateway.store.grouping import grouped
 from asconlink_gateway.store.interface import Database, placeholders
 from asconlink_gateway.store.rows import (
     ABSENT,
@@ -41,7 +42,7 @@ _MOST_EQUALS = 2**32
 # Of the stored rows of one time. A file comes again in the same order, so the match is among the first.
 _MOST_COMPARED = 100
 _OTHER_ID = 1 << 62
-_id_of, _time_of, _time_and_sensor_of = itemgetter(ID), itemgetter(TIME), itemgetter(TIME, SENSOR)
+_id_of, _time_of = itemgetter(ID), itemgetter(TIME)
 
 
 class Sifted(NamedTuple):
@@ -51,14 +52,11 @@ class Sifted(NamedTuple):
 
 
 def sift(rows: Sequence[Row], database: Database, sessions_began: Mapping[str, int]) -> Sifted:
-    groups: dict[tuple[str, str, str], list[Row]] = defaultdict(list)
-    for row in rows:
-        if row[CLOCK] == "recorded" and row[TIME] is not ABSENT:
-            groups[row[NODE], row[KIND], row[SOURCE]].append(row)
-
     sifted = Sifted([], Counter(), [])
-    replaced: dict[int, Row | None] = {}  # by the identity of the list
-    for (node, kind, source), group in groups.items():
+    replaced: dict[int, Row | None] = {}  # by the identity of the row
+    for (clock, node, kind, source), some in grouped(rows, CLOCK, NODE, KIND, SOURCE).items():
+        if clock != "recorded" or not (group := [row for row in some if row[TIME] is not ABSENT]):
+            continue
         times = set(map(_time_of, group))
         moments: dict[object, _Moment] = defaultdict(_Moment)
         for stored in _stored_at(times, database, node, kind, source):
@@ -74,10 +72,10 @@ def sift(rows: Sequence[Row], database: Database, sessions_began: Mapping[str, i
 
 def _contested_times(group: list[Row]) -> set[int]:
     """Those that two readings share, unless each has an id and a named sensor of its own."""
-    if len(set(map(_id_of, group))) == len(set(map(_time_and_sensor_of, group))) == len(group):
-        if not (unnamed := {row[TIME] for row in group if row[SENSOR] is ABSENT}):
-            return set()
-        return unnamed & {row[TIME] for row in group if row[SENSOR] is not ABSENT}
+    times_of = {sensor: set(map(_time_of, rows)) for (sensor,), rows in grouped(group, SENSOR).items()}
+    if len(set(map(_id_of, group))) == sum(map(len, times_of.values())) == len(group):
+        unnamed = times_of.pop(ABSENT, None)
+        return unnamed.intersection(chain(*times_of.values())) if unnamed else set()
     return {time for time, count in Counter(map(_time_of, group)).items() if count > 1}
 
 
@@ -202,7 +200,7 @@ class _Moment:
         is_conflict = own.contradicts(new) if own else bool(unnamed and unnamed.has_earlier and unnamed.incomplete)
         sifted.conflicts[row[NODE]] += is_conflict
         self.add(new if row[ID] == new.id else _Known(row))
-        return row
+        return tuple(row)
 
     def _sensor(self, name: object) -> _Sensor | None:
         return self._sensors[name].sort() if name in self._sensors else None
@@ -213,7 +211,7 @@ class _Moment:
         self.add(_Known([stored.id if column == ID else cell for column, cell in enumerate(new.row)]))
         for each in (sensor, self._sensors[new.sensor].sort()):
             each.incomplete.pop(stored.id, None)
-        sifted.completions.append(Completion(stored.id, list(new.row)))
+        sifted.completions.append(Completion(stored.id, tuple(new.row)))
 
 
 def _largest_part_of(new: _Known, *sensors: _Sensor | None) -> _Known | None:

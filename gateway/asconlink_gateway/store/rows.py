@@ -9,7 +9,6 @@ import json
 import math
 from collections.abc import Collection, Sequence
 from functools import lru_cache
-from operator import itemgetter
 from typing import Any, TypeAlias
 
 from asconlink_common.carried import Carried
@@ -24,7 +23,7 @@ from asconlink_common.times import format_instant
 from asconlink_gateway.monitoring.health import check_totals, is_instant, reported_total
 from asconlink_gateway.store.damage import require
 
-# _fast_decode.c and _loops.c rely on the places of the first eight, and of the last two.
+# _fast_decode.c and _loops_rows.h rely on the places of the first eight, and of the last two.
 READING_COLUMNS = ("node", "id", "kind", "time", "received", "clock", "source", "sensor", *FIRST_FIELDS, "data", "more")
 # A store of format 1 is read as it is, until a gateway migrates it.
 FORMAT_1_COLUMNS = (*READING_COLUMNS[:-1], "NULL")
@@ -34,8 +33,7 @@ MORE = len(READING_COLUMNS) - 1
 LARGE_BYTES, LARGE_PER_PAGE = 8192, 32
 # SQLite stores NaN as NULL, and Python binds it several times as fast as None.
 ABSENT = math.nan
-Row: TypeAlias = list[Any]
-node_and_kind = itemgetter(NODE, KIND)
+Row: TypeAlias = tuple[Any, ...]
 STATUS_COLUMNS = (
     *("node", "kind", "time", "suite", "version", "uptime_s", "cpu_s", "memory_bytes"),
     *("round_trips", "round_trip_s", "commit_wait_s", "outbox_readings", "dropped_readings", "source_gaps"),

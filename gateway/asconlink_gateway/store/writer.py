@@ -15,13 +15,14 @@ from asconlink_gateway.store.blocks.follower import Follower
 from asconlink_gateway.store.commands import add_results
 from asconlink_gateway.store.completion import complete, under_the_same_ids
 from asconlink_gateway.store.duplicates import sift
+from asconlink_gateway.store.grouping import count_by_node_and_kind
 from asconlink_gateway.store.interface import Backend, Cells
 from asconlink_gateway.store.link_spans import LinkSpan, save_span
 from asconlink_gateway.store.node_spans import NodeSpan, add_node_spans
 from asconlink_gateway.store.reader import StoreReader
 from asconlink_gateway.store.rejections import add_rejections
 from asconlink_gateway.store.retention import Retention, Swept, sweep
-from asconlink_gateway.store.rows import NODE, Row, node_and_kind
+from asconlink_gateway.store.rows import NODE, Row
 from asconlink_gateway.store.traffic import add_traffic
 
 UNKNOWN_KIND = "unknown"
@@ -148,7 +149,7 @@ class Store:
         """With the rows that it has added, if that is all that it did to the readings and it knows which they are."""
         rows, conflicts, completions = sift(changes.rows, self._database, changes.sessions_began or {})
         added = (new := self.backend.insert_readings(rows)).total()
-        known = Counter(map(node_and_kind, changes.rows)) - new if added < len(changes.rows) else {}
+        known = count_by_node_and_kind(changes.rows) - new if added < len(changes.rows) else {}
         if added < len(rows):
             completions += under_the_same_ids(rows, self._database)
         if completions:

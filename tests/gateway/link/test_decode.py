@@ -9,12 +9,12 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from asconlink_common.protocol import messages
+from asconlink_common.protocol import messages, pieces
 from asconlink_gateway.link.decode import decode_row, fast_decode
 from asconlink_gateway.store.rows import ABSENT, READING_COLUMNS
 from asconlink_gateway.store.selection import Selection
 from asconlink_gateway.store.sqlite import inserts
-from support.records import rows_agree
+from support.records import pieces_agree, rows_agree
 from support.world import EPOCH
 
 
@@ -78,6 +78,25 @@ def test_no_changed_byte_and_no_cut_gives_another_row():
     changes = [cut + bytes([byte]) + plaintext[len(cut) + 1 :] for cut in cuts for byte in range(256)]
     taken = Counter(map(rows_agree, cuts + changes))
     assert taken[True] > 1000 and taken[False] > 1000
+
+
+@pytest.mark.parametrize("size", [2000, 40_000])  # the larger one's pieces have a digest
+def test_pieces_take_the_short_cut(size):
+    assert all(map(pieces_agree, pieces.plaintexts([cbor2.dumps(bytes(size))])))
+
+
+@pytest.mark.parametrize("digest", [[], [b"digest"]])
+def test_no_changed_byte_and_no_cut_gives_another_piece(digest):
+    plaintext = plaintext_of([messages.PIECE, 30, 31, b"part\x80\0", *digest])
+    cuts = [plaintext[:size] for size in range(len(plaintext))]
+    changes = [cut + bytes([byte]) + plaintext[len(cut) + 1 :] for cut in cuts for byte in range(256)]
+    taken = Counter(map(pieces_agree, cuts + changes))
+    assert taken[True] > 1000 and taken[False] > 1000
+
+
+def test_messages_of_more_topics_than_it_remembers_keep_their_own():
+    topics = [f"room/{number * number % 23}" + "/long" * (number % 20) for number in range(100)]
+    assert rows_agree(plaintext_of(*([0, 1, 2, 0, [3, 0, None, [topic, b"1", False]]] for topic in topics * 2)))
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from asconlink_gateway.store.blocks._loops import cells_of_groups, extent, figures, pack_rows, sort_columns
-from asconlink_gateway.store.rows import ABSENT, READING_COLUMNS, VALUES
+from asconlink_gateway.store.blocks._loops import cells_to_bind, extent, figures, pack_rows
+from asconlink_gateway.store.grouping import grouped
+from asconlink_gateway.store.rows import ABSENT, ID, READING_COLUMNS, VALUES
 
 INTEGERS = st.integers(-(2**63), 2**63 - 1)
 NUMBERS = st.floats(-1e300, 1e300) | st.sampled_from([math.nan, 0.0, 1.0])
@@ -40,7 +41,7 @@ CELLS = {"weather": (VALUES, 8), "location": (VALUES + 8, 6), "custom": (0, 0)}
 
 def a_row(node="a", kind="weather", time=1, values=(1.0,) * 14, texts=(ABSENT, ABSENT)):
     named = {"node": node, "kind": kind, "time": time, "received": 7, "source": "roof", "sensor": "s"}
-    return [*map(named.get, READING_COLUMNS[:VALUES]), *values, *texts]
+    return *map(named.get, READING_COLUMNS[:VALUES]), *values, *texts
 
 
 LONG = "x" * 40_000
@@ -67,23 +68,41 @@ def test_pack_rows(rows, first_row_id):
     assert texts == [TEXT_OF[tuple(row[-2:])] for row in rows]
 
 
-@pytest.mark.parametrize("row", [a_row(time=2**63), a_row(kind="other"), a_row(values=[1] * 14), []])
+@pytest.mark.parametrize("row", [a_row(time=2**63), a_row(kind="other"), a_row(values=[1] * 14), (), list(a_row())])
 def test_pack_rows_stops_at_a_row_that_no_gateway_makes(row):
     assert pack_rows(defaultdict(bytearray), [], [row], 1, CELLS) is None
 
 
-TABLES = st.lists(st.lists(st.sampled_from([ABSENT, "a", 1]), min_size=5, max_size=5), min_size=1, max_size=5)
+def tables(*cells):
+    return st.lists(st.tuples(*[st.sampled_from(cells)] * 10), min_size=1, max_size=8)
 
 
-@given(TABLES)
-def test_sort_columns(rows):
-    varying = bytes(at for at in range(5) if any(row[at] is not rows[0][at] for row in rows))
-    constant = bytes(at for at in range(5) if at not in varying and rows[0][at] is not ABSENT)
-    assert sort_columns(rows, ABSENT) == (constant, varying)
+@given(tables(ABSENT, "a", 1), st.data())
+def test_cells_to_bind(rows, data):
+    start = data.draw(st.integers(0, len(rows) - 1))
+    some = rows[start : start + data.draw(st.integers(1, len(rows) - start))]
+    varying = bytes(at for at in range(10) if at == ID or any(row[at] is not some[0][at] for row in some))
+    constant = bytes(at for at in range(10) if at not in varying and some[0][at] is not ABSENT)
+    cells = (*(some[0][at] for at in constant), *(row[at] for row in some for at in varying))
+    assert cells_to_bind(rows, start, len(some), ABSENT) == ((constant, varying), cells)
 
 
-@given(TABLES, st.integers(1, 3))
-def test_cells_of_groups(rows, size):
-    groups = [rows[start : start + size] for start in range(0, len(rows) - size + 1, size)]
-    expected = [(group[0][1], *(row[at] for row in group for at in (0, 4))) for group in groups]
-    assert cells_of_groups(rows, size, b"\1", b"\0\4") == expected
+@pytest.mark.parametrize(
+    ("rows", "size"), [([a_row()], 2), ([a_row()] * 65, 65), ([a_row(), a_row()[1:]], 2), ([list(a_row())], 1)]
+)
+def test_cells_to_bind_refuses_what_fits_no_statement(rows, size):
+    with pytest.raises((IndexError, ValueError)):
+        cells_to_bind(rows, 0, size, ABSENT)
+
+
+@given(tables(ABSENT, "pi-1", "-".join(["pi", "1"]), 1), st.lists(st.integers(0, 9), max_size=4))
+def test_grouped(rows, columns):
+    expected = defaultdict(list)
+    for row in rows:
+        expected[tuple(row[at] for at in columns)].append(row)
+    assert grouped(rows, *columns) == expected
+
+
+def test_more_groups_than_it_remembers_stay_apart():
+    rows = [a_row(node=f"pi-{number}") for number in range(1000)]
+    assert grouped(rows * 2, 0) == {row[:1]: [row, row] for row in rows}

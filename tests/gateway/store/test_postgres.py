@@ -79,7 +79,7 @@ def shares(*gateways):
 
 def row(number):
     known = {"node": "pi-0", "id": number, "kind": "weather", "received": 1, "clock": "node", "source": "csv"}
-    return [known.get(column, ABSENT) for column in READING_COLUMNS]
+    return tuple(known.get(column, ABSENT) for column in READING_COLUMNS)
 
 
 def test_gateways_share_the_nodes_and_one_without_a_broker_lets_go(new_gateway, shared_lab):

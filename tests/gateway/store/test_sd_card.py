@@ -39,7 +39,7 @@ def contents(site):
 
 def one_from_each(number):
     known = {"id": number, "kind": "weather", "received": 1, "clock": "node", "source": "csv"}
-    rows = [[(known | {"node": f"pi-{n}"}).get(column, ABSENT) for column in READING_COLUMNS] for n in range(30)]
+    rows = [tuple((known | {"node": f"pi-{n}"}).get(column, ABSENT) for column in READING_COLUMNS) for n in range(30)]
     return Changes(1, rows)
 
 

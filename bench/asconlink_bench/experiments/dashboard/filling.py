@@ -84,7 +84,7 @@ def _fix(van: int, at: int, rng: Random) -> dict[str, float]:
 def _row(node: str, number: int, at: int, kind: str, values: Mapping[str, float]) -> Row:
     cells = {"node": node, "id": number, "kind": kind, "time": at, "received": at, "clock": "gateway", **values}
     cells["source"] = f"simulated-{kind}"
-    return [cells.get(column, ABSENT) for column in READING_COLUMNS]
+    return tuple(cells.get(column, ABSENT) for column in READING_COLUMNS)
 
 
 def _add_traffic(store: Store, names: Sequence[str], readings: int, now: int, rng: Random) -> None:

@@ -93,7 +93,7 @@ def _add_a_past(lab: Lab) -> None:
         firsts = {row[NODE]: row for _, *row in reversed(store.backend.readings_after(0, 100 * _NODES))}
         reports = [Report(node, health, False) for node, health in store.reader.health().items() if health.report]
         for ago in range(_PAST, 0, -1):
-            rows = [[*row[:ID], row[ID] - ago, *row[ID + 1 :]] for row in firsts.values()]
+            rows = [(*row[:ID], row[ID] - ago, *row[ID + 1 :]) for row in firsts.values()]
             store.commit(Changes(Clock().utc() - 10_000 * ago, rows, reports=reports))
 
 

@@ -11,10 +11,10 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "_loops_shapes.h"
+enum { CELL = 8 };
 
-enum { NODE = 0, KIND = 2, TIME = 3, RECEIVED = 4, SOURCE = 6, SENSOR = 7, TEXTS = 2 }; /* a row ends in its texts */
-enum { MOST_VALUES = 16, MOST_COLUMNS = 64, CELL = 8, LONGEST_DATA = 40000 };
+#include "_loops_rows.h"
+#include "_loops_shapes.h"
 
 static PyObject *figures(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
@@ -57,106 +57,28 @@ static PyObject *extent(PyObject *Py_UNUSED(module), PyObject *arguments)
     return Py_BuildValue("LLO", (long long)low, (long long)high, ascends ? Py_True : Py_False);
 }
 
-/* A stream that the last rows were of. Its objects are borrowed. */
+/* Where one number of a shape goes. */
 typedef struct {
-    PyObject *name[4], *packed;
-    Py_ssize_t first, count; /* of the cells that it packs */
-} Stream;
+    Py_ssize_t position;
+    char *column;
+} Place;
 
-static const int NAME[4] = {NODE, KIND, SOURCE, SENSOR};
-
-/* Rows that arrive together mostly share the very same strings, which spares a lookup. NULL for another kind. */
-static Stream *stream_of(Stream recent[2], PyObject *row, PyObject *packed, PyObject *cells_of_kinds)
+/* From a list of pairs, whose columns must stay as they are while the places are in use. */
+static Place *places_of(PyObject *pairs, Py_ssize_t numbers, Py_ssize_t texts)
 {
-    Stream found = {0};
-    for (int at = 0; at < 4; at++)
-        found.name[at] = PyList_GetItem(row, NAME[at]);
-    for (int at = 0; at < 2; at++)
-        if (!memcmp(recent[at].name, found.name, sizeof found.name))
-            return &recent[at];
-    PyObject *cells = PyDict_GetItemWithError(cells_of_kinds, found.name[1]);
-    if (!cells || !PyArg_ParseTuple(cells, "nn", &found.first, &found.count) || (size_t)found.count > MOST_VALUES)
-        return NULL;
-    PyObject *key = PyTuple_Pack(4, found.name[0], found.name[1], found.name[2], found.name[3]);
-    PyObject *bytes = key ? PyObject_GetItem(packed, key) : NULL;
-    found.packed = bytes ? PyDict_GetItemWithError(packed, key) : NULL;
-    Py_XDECREF(key);
-    Py_XDECREF(bytes);
-    if (!found.packed || !PyByteArray_Check(found.packed))
-        return NULL;
-    recent[1] = recent[0];
-    recent[0] = found;
-    return &recent[0];
-}
-
-static bool append(const Stream *stream, PyObject *row, int64_t row_id)
-{
-    int overflow;
-    struct {
-        int64_t row_id, time;
-        double values[MOST_VALUES];
-    } record;
-    record.row_id = row_id;
-    PyObject *time = PyList_GetItem(row, TIME);
-    time = PyLong_CheckExact(time) ? time : PyList_GetItem(row, RECEIVED);
-    if (!PyLong_CheckExact(time))
-        return false;
-    record.time = PyLong_AsLongLongAndOverflow(time, &overflow);
-    for (Py_ssize_t at = 0; at < stream->count; at++) {
-        PyObject *cell = PyList_GetItem(row, stream->first + at);
-        if (!cell || !PyFloat_CheckExact(cell))
-            return false;
-        record.values[at] = PyFloat_AsDouble(cell);
-    }
-    Py_ssize_t length = PyByteArray_Size(stream->packed), size = (2 + stream->count) * CELL;
-    if (overflow || PyByteArray_Resize(stream->packed, length + size))
-        return false;
-    memcpy(PyByteArray_AsString(stream->packed) + length, &record, (size_t)size);
-    return true;
-}
-
-/* Borrowed, and chosen as intake.py's `fetch` chooses it. */
-static PyObject *text_of(PyObject *row)
-{
-    PyObject *data = PyList_GetItem(row, PyList_Size(row) - 2), *more = PyList_GetItem(row, PyList_Size(row) - 1);
-    if (PyUnicode_CheckExact(data) && PyUnicode_GetLength(data) < LONGEST_DATA)
-        return data;
-    return PyUnicode_CheckExact(more) ? more : Py_None;
-}
-
-static PyObject *pack_rows(PyObject *Py_UNUSED(module), PyObject *arguments)
-{
-    PyObject *packed, *texts, *rows, *cells;
-    long long row_id, letters = 0;
-    PyTypeObject *dict = &PyDict_Type, *list = &PyList_Type;
-    if (!PyArg_ParseTuple(arguments, "O!O!O!LO!", dict, &packed, list, &texts, list, &rows, &row_id, dict, &cells))
-        return NULL;
-    Stream recent[2] = {0};
-    for (Py_ssize_t at = 0; at < PyList_Size(rows); at++) {
-        PyObject *row = PyList_GetItem(rows, at), *text;
-        bool is_row = PyList_Check(row) && PyList_Size(row) > SENSOR + TEXTS;
-        Stream *stream = is_row ? stream_of(recent, row, packed, cells) : NULL;
-        if (!stream || !append(stream, row, row_id + at) || PyList_Append(texts, text = text_of(row)))
-            return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
-        letters += text == Py_None ? 0 : PyUnicode_GetLength(text);
-    }
-    return PyLong_FromLongLong(letters);
-}
-
-/* `places` is a list of pairs: a number's position in the text, and its column. */
-static bool place_numbers(const Split *split, PyObject *places, Py_ssize_t index)
-{
-    for (Py_ssize_t at = 0, count = PyList_Size(places); at < count; at++) {
-        PyObject *pair = PyList_GetItem(places, at), *column = PyTuple_GetItem(pair, 1);
-        Py_ssize_t position = column ? PyLong_AsSsize_t(PyTuple_GetItem(pair, 0)) : -1;
+    Py_ssize_t count = PyList_Size(pairs);
+    Place *places = count < 0 ? NULL : PyMem_Calloc((size_t)count + 1, sizeof *places); /* the last has no column */
+    for (Py_ssize_t at = 0; places && at < count; at++) {
         Py_buffer cells;
-        if (position < 0 || position >= split->count || PyObject_GetBuffer(column, &cells, PyBUF_WRITABLE))
-            return false;
-        if (index < cells.len / CELL)
-            memcpy((char *)cells.buf + index * CELL, &split->numbers[position], CELL);
-        PyBuffer_Release(&cells);
+        if (PyArg_ParseTuple(PyList_GetItem(pairs, at), "nw*", &places[at].position, &cells)) {
+            if ((size_t)places[at].position < (size_t)numbers && cells.len / CELL >= texts)
+                places[at].column = cells.buf;
+            PyBuffer_Release(&cells);
+        }
+        if (!places[at].column)
+            PyMem_Free(places), places = NULL;
     }
-    return !PyErr_Occurred();
+    return places;
 }
 
 static bool has_shape(const Split *split, PyObject *shape)
@@ -167,7 +89,8 @@ static bool has_shape(const Split *split, PyObject *shape)
 
 static PyObject *spread_numbers(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-    PyObject *texts, *places_by_shape, *shape = NULL, *places = NULL;
+    PyObject *texts, *places_by_shape, *shape = NULL, *pairs = NULL;
+    Place *places = NULL;
     Py_ssize_t index, size, room = 0;
     int form;
     if (!PyArg_ParseTuple(arguments, "O!niO", &PyList_Type, &texts, &index, &form, &places_by_shape))
@@ -193,76 +116,22 @@ static PyObject *spread_numbers(PyObject *Py_UNUSED(module), PyObject *arguments
             continue;
         if (outcome == SHAPED && !has_shape(&split, shape)) {
             Py_XDECREF(shape);
-            Py_XDECREF(places);
+            Py_XDECREF(pairs);
+            PyMem_Free(places);
             shape = PyBytes_FromStringAndSize(split.shape, split.size);
-            places = shape ? PyObject_GetItem(places_by_shape, shape) : NULL;
+            pairs = shape ? PyObject_GetItem(places_by_shape, shape) : NULL;
+            places = pairs && pairs != Py_None ? places_of(pairs, split.count, PyList_Size(texts)) : NULL;
         }
-        if (outcome == UNUSUAL || !places || places == Py_None || !place_numbers(&split, places, index))
+        if (outcome == UNUSUAL || !places)
             break;
+        for (const Place *place = places; place->column; place++)
+            memcpy(place->column + index * CELL, &split.numbers[place->position], CELL);
     }
     PyMem_Free(split.numbers);
+    PyMem_Free(places);
     Py_XDECREF(shape);
-    Py_XDECREF(places);
+    Py_XDECREF(pairs);
     return PyErr_Occurred() ? NULL : PyLong_FromSsize_t(index);
-}
-
-static PyObject *sort_columns(PyObject *Py_UNUSED(module), PyObject *arguments)
-{
-    PyObject *rows, *absent, *first, *cells[MOST_COLUMNS];
-    bool varies[MOST_COLUMNS] = {0};
-    if (!PyArg_ParseTuple(arguments, "O!O", &PyList_Type, &rows, &absent) || !(first = PyList_GetItem(rows, 0)))
-        return NULL;
-    Py_ssize_t width = PyList_Size(first);
-    for (Py_ssize_t at = 0, count = PyList_Size(rows); at < count; at++) {
-        PyObject *row = PyList_GetItem(rows, at);
-        if (!PyList_Check(row) || PyList_Size(row) != width || width > MOST_COLUMNS)
-            return PyErr_Format(PyExc_ValueError, "the rows must be short lists of one length");
-        for (Py_ssize_t column = 0; column < width; column++)
-            if (!at)
-                cells[column] = PyList_GetItem(row, column);
-            else if (!varies[column])
-                varies[column] = PyList_GetItem(row, column) != cells[column];
-    }
-    char columns[2][MOST_COLUMNS];
-    Py_ssize_t counts[2] = {0};
-    for (Py_ssize_t column = 0; column < width; column++)
-        if (varies[column] || cells[column] != absent)
-            columns[varies[column]][counts[varies[column]]++] = (char)column;
-    return Py_BuildValue("y#y#", columns[0], counts[0], columns[1], counts[1]);
-}
-
-static bool copy_cells(PyObject *group, Py_ssize_t *at, PyObject *row, const char *columns, Py_ssize_t count)
-{
-    for (Py_ssize_t column = 0; column < count; column++) {
-        PyObject *cell = PyList_GetItem(row, columns[column]);
-        if (!cell || PyTuple_SetItem(group, (*at)++, Py_NewRef(cell)))
-            return false;
-    }
-    return true;
-}
-
-static PyObject *cells_of_groups(PyObject *Py_UNUSED(module), PyObject *arguments)
-{
-    PyObject *rows;
-    const char *constant, *varying;
-    Py_ssize_t constants, varyings;
-    unsigned char size;
-    if (!PyArg_ParseTuple(arguments, "O!by#y#", &PyList_Type, &rows, &size, &constant, &constants, &varying, &varyings))
-        return NULL;
-    PyObject *groups = PyList_New(size ? PyList_Size(rows) / size : 0);
-    for (Py_ssize_t number = 0; groups && number < PyList_Size(groups); number++) {
-        Py_ssize_t at = 0;
-        PyObject *group = PyTuple_New(constants + size * varyings);
-        bool is_whole = group && !PyList_SetItem(groups, number, group);
-        for (Py_ssize_t within = 0; is_whole && within < size; within++) {
-            PyObject *row = PyList_GetItem(rows, number * size + within);
-            is_whole = row && copy_cells(group, &at, row, constant, within ? 0 : constants) &&
-                       copy_cells(group, &at, row, varying, varyings);
-        }
-        if (!is_whole)
-            Py_CLEAR(groups);
-    }
-    return groups;
 }
 
 static PyMethodDef functions[] = {
@@ -270,8 +139,8 @@ static PyMethodDef functions[] = {
     {"extent", extent, METH_VARARGS, NULL},
     {"pack_rows", pack_rows, METH_VARARGS, NULL},
     {"spread_numbers", spread_numbers, METH_VARARGS, NULL},
-    {"sort_columns", sort_columns, METH_VARARGS, NULL},
-    {"cells_of_groups", cells_of_groups, METH_VARARGS, NULL},
+    {"group_rows", group_rows, METH_VARARGS, NULL},
+    {"cells_to_bind", cells_to_bind, METH_VARARGS, NULL},
     {0},
 };
 static PyModuleDef module = {PyModuleDef_HEAD_INIT, .m_name = "_loops", .m_methods = functions};

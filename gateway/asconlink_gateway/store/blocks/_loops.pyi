@@ -15,7 +15,7 @@ def extent(column: array[int], /) -> tuple[int, int, bool]:
 def pack_rows(
     packed: defaultdict[Any, bytearray],
     texts: list[str | None],
-    rows: list[list[Any]],
+    rows: list[tuple[Any, ...]],
     first_row_id: int,
     cells: dict[str, tuple[int, int]],
     /,
@@ -35,8 +35,14 @@ def spread_numbers(
     whose shape has None, and returns that index. After the last text it returns their count.
     """
 
-def sort_columns(rows: list[list[Any]], absent: object, /) -> tuple[bytes, bytes]:
-    """The columns in which all rows have the very same object, unless that is `absent`, and those that vary."""
+def group_rows(groups: defaultdict[Any, list[tuple[Any, ...]]], rows: list[tuple[Any, ...]], columns: bytes, /) -> None:
+    """Append each row under its cells in those columns, of which there are at most four."""
 
-def cells_of_groups(rows: list[list[Any]], size: int, constant: bytes, varying: bytes, /) -> list[tuple[Any, ...]]:
-    """For each `size` rows: the `constant` cells of the first, and then the `varying` cells of each."""
+def cells_to_bind(
+    rows: list[tuple[Any, ...]], start: int, size: int, absent: object, /
+) -> tuple[tuple[bytes, bytes], tuple[Any, ...]]:
+    """For a statement that inserts `size` rows, at most 64: its constant and its varying columns, and its parameters.
+
+    A column is constant if all have the very same object in it, and is left out if that is `absent`. The id always
+    counts as varying. The parameters are the constant cells, and then the varying cells of each row.
+    """

@@ -10,6 +10,7 @@ from asconlink_common.database import showing_progress
 from asconlink_gateway.store.damage import Damage
 from asconlink_gateway.store.duplicates import RECORDED
 from asconlink_gateway.store.errors import StoreDamaged, StoreError
+from asconlink_gateway.store.grouping import count_by_node_and_kind
 from asconlink_gateway.store.interface import Cells, Database
 from asconlink_gateway.store.rows import (
     FORMAT_1_COLUMNS,
@@ -17,7 +18,6 @@ from asconlink_gateway.store.rows import (
     LARGE_PER_PAGE,
     READING_COLUMNS,
     Row,
-    node_and_kind,
 )
 from asconlink_gateway.store.selection import Selection
 from asconlink_gateway.store.sqlite.connection import SqliteDatabase, store_errors
@@ -114,9 +114,9 @@ class SqliteBackend:
 
     def insert_readings(self, rows: Sequence[Row]) -> Counter[tuple[str, str]]:
         with store_errors():
-            added = sum(self.file.connection.executemany(*insert).rowcount for insert in inserts(rows))
+            added = sum(self.file.connection.execute(*insert).rowcount for insert in inserts(rows))
         if added == len(rows):
-            return Counter(map(node_and_kind, rows))
+            return count_by_node_and_kind(rows)
         return Counter(self.file.query("SELECT node, kind FROM readings ORDER BY place DESC LIMIT $1", added))
 
     def save_last_seen(self, instants: Mapping[str, int], slack_ms: int) -> None:
