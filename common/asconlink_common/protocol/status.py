@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from asconlink_common.protocol import cbor
@@ -176,14 +177,14 @@ READERS: dict[str, Callable[[Any], object]] = {
     "earlier_journals": lambda ids: _counts(ids, 0, MAX_EARLIER_JOURNALS),
 }
 FIELDS = [field.name for field in fields(Status)]
+_values_of = attrgetter(*FIELDS)
 _BY_KEY = {key: (key, READERS.get(name)) for key, name in enumerate(FIELDS)}
 DEFAULTS: list[Any] = [None, None, *(field.default for field in fields(Status)[2:])]
 
 
 def encode_status(status: Status) -> bytes:
     """Problems are left out from the last one back, until it fits a frame."""
-    values = (getattr(status, name) for name in FIELDS)
-    encoded = cbor.dumps([STATUS, {key: value for key, value in enumerate(values) if value is not None}])
+    encoded = cbor.dumps([STATUS, {key: value for key, value in enumerate(_values_of(status)) if value is not None}])
     if len(encoded) > ROOM and status.problems:
         return encode_status(replace(status, problems=dict(list(status.problems.items())[:-1]) or None))
     return encoded

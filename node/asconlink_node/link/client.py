@@ -75,6 +75,7 @@ class Client:
     ) -> None:
         self.session: Session | None = None
         self._bundle, self._secret, self._outbox = bundle, secret, outbox
+        self._topic, self._hint_topic = bundle.route.down, hint_topic(bundle.prefix)
         self._clock, self._reporter = clock, reporter
         self._rhythm, self._gathering = rhythm, gathering or Gathering()
         self._handshakes = HandshakeTimer(bundle.route, rng, rhythm, bundle.handshake)
@@ -127,11 +128,11 @@ class Client:
         self._handshakes.hurry(spacing)
 
     def receive(self, topic: str, frame: bytes, now: float) -> Outcome:
-        if topic == hint_topic(self._bundle.prefix) or (frame == HINT and topic == self._bundle.route.down):
+        if topic == self._hint_topic or (frame == HINT and topic == self._topic):
             self._handshakes.hint(now)
             return Outcome.ACCEPTED
         try:
-            if topic != self._bundle.route.down:
+            if topic != self._topic:
                 raise Rejected(Outcome.MALFORMED)
             match parse_down(frame, tag_size=0):
                 case Data() as data:
@@ -213,8 +214,9 @@ class Client:
                 "give this node another suite, or use simulated-location",
             )
         if status:
-            status = self._status_in_flight = replace(status, outbox=(status.outbox or 0) - len(entries))
-            encoded = [encode_status(status), *encoded]
+            if entries:
+                status = replace(status, outbox=(status.outbox or 0) - len(entries))
+            self._status_in_flight, encoded = status, [encode_status(status), *encoded]
         frames = list(map(session.seal, pieces.plaintexts(encoded)))
         self._window.add(session.next_sequence - 1, _Payload(status, entries), now, frames=len(frames))
         return frames

@@ -8,6 +8,7 @@ queue until no other node's handshake got through it in time.
 """
 
 import math
+from collections.abc import Iterable
 from typing import Generic, NamedTuple, TypeVar
 
 from asconlink_common.protocol.limits import MAX_IN_FLIGHT
@@ -37,10 +38,11 @@ class SendWindow(Generic[Payload]):
         self._mean = self._deviation = 0.0
         self._in_flight: dict[int, SentFrame[Payload]] = {}
         self._overdue: dict[int, SentFrame[Payload]] = {}
+        self._further_pieces = 0  # of those in flight
 
     @property
     def has_room(self) -> bool:
-        return sum(sent.frames for sent in self._in_flight.values()) < self._size
+        return len(self._in_flight) + self._further_pieces < self._size
 
     @property
     def is_empty(self) -> bool:
@@ -53,19 +55,16 @@ class SendWindow(Generic[Payload]):
 
     @property
     def _patience(self) -> float:
-        return self._timeout + _TIME_PER_PIECE * sum(sent.frames - 1 for sent in self._in_flight.values())
+        return self._timeout + _TIME_PER_PIECE * self._further_pieces
 
     def add(self, sequence: int, payload: Payload, now: float, frames: int = 1) -> None:
         self._in_flight[sequence] = SentFrame(now, payload, frames)
+        self._further_pieces += frames - 1
 
     def acknowledge(self, ranges: list[range], now: float) -> list[SentFrame[Payload]]:
         """Take an ack, and return the frames that it is the first to name."""
-        acknowledged = [
-            frames.pop(sequence)
-            for frames in (self._overdue, self._in_flight)
-            for sequence in list(frames)
-            if any(sequence in named for named in ranges)
-        ]
+        acknowledged = [self._overdue.pop(sequence) for sequence in _named(self._overdue, ranges)]
+        acknowledged += map(self._take, _named(self._in_flight, ranges))
         if acknowledged:
             self.timeouts_in_a_row = 0
             round_trip = now - acknowledged[0].sent_at
@@ -76,12 +75,11 @@ class SendWindow(Generic[Payload]):
 
     def expire(self, now: float) -> list[Payload]:
         """Return the payload that must be sent again."""
-        patience = self._patience
-        lost = {sequence: frame for sequence, frame in self._in_flight.items() if frame.sent_at + patience <= now}
-        if not lost:
+        if now < self.deadline:
             return []
-        for sequence in lost:
-            del self._in_flight[sequence]
+        patience = self._patience
+        late = [sequence for sequence, frame in self._in_flight.items() if frame.sent_at + patience <= now]
+        lost = {sequence: self._take(sequence) for sequence in late}
         self._overdue = dict([*self._overdue.items(), *lost.items()][-_MAX_OVERDUE:])
         self.timeouts_in_a_row += 1
         self._timeout = min(2 * self._timeout, _MAX_TIMEOUT)
@@ -90,16 +88,21 @@ class SendWindow(Generic[Payload]):
 
     def give_up(self) -> list[Payload]:
         """The connection is gone, and with it all that was in flight. That says nothing about the gateway."""
-        lost, self._in_flight, self.timeouts_in_a_row = self._in_flight, {}, 0
-        return [frame.payload for frame in lost.values()]
+        lost = [frame.payload for frame in self._in_flight.values()]
+        self._in_flight.clear()
+        self._further_pieces = self.timeouts_in_a_row = 0
+        return lost
 
     def restart(self, handshake_time: float) -> list[Payload]:
         """Begin a new session, whose handshake is its first sample. Return the payload that was still in flight."""
-        unacknowledged = [frame.payload for frame in self._in_flight.values()]
-        self._in_flight, self._overdue = {}, {}
-        self.timeouts_in_a_row, self._mean = 0, 0.0
+        self._overdue, self._mean = {}, 0.0
         self._measure(handshake_time)
-        return unacknowledged
+        return self.give_up()
+
+    def _take(self, sequence: int) -> SentFrame[Payload]:
+        frame = self._in_flight.pop(sequence)
+        self._further_pieces -= frame.frames - 1
+        return frame
 
     def _measure(self, round_trip: float) -> None:
         if self._mean:
@@ -110,3 +113,8 @@ class SendWindow(Generic[Payload]):
         # On a very steady link the deviation dies away, and the least jitter would look like a loss.
         margin = max(4 * self._deviation, self._mean / 2)
         self._timeout = min(max(self._mean + margin, self._shortest_timeout), _MAX_TIMEOUT)
+
+
+def _named(sequences: Iterable[int], ranges: list[range]) -> dict[int, None]:
+    """In their own order, and each once."""
+    return {sequence: None for sequence in sequences for named in ranges if sequence in named}
