@@ -46,14 +46,13 @@ class SimulatedFleet:
         self._timers: list[tuple[float, int, Member]] = []
         self._tickets = count()  # of the timers, so that two of one time need not compare their members
         logging.getLogger("asconlink_node").setLevel(logging.ERROR)
-        self._thresholds = gc.get_threshold()
-        gc.set_threshold(*self._thresholds[:2], 2**30)  # a full collection would stall every node at once
+        gc.disable()  # the nodes make no cycles, and a collection would stall all of them at once
 
     def close(self) -> None:
         self._selector.close()
         for line in self._lines.values():
             line.connection.close()
-        gc.set_threshold(*self._thresholds)
+        gc.enable()
 
     def gather(self, names: Sequence[str], over: float, *, interval: float = math.inf, backlog: int = 0) -> None:
         """They come `over` so many seconds. Each samples at an `interval`, or keeps a `backlog` full."""
