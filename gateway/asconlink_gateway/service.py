@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 _POLL_INTERVAL = 0.25
 _IDLE_AFTER = 1  # an idle gateway does not wake for its chores
 _STALL = 30
-# The replies to so many frames leave together. After a restart, thousands of nodes wait for a WELCOME at once.
+# The replies to so many frames leave together.
 _SLICE = 500
 # A batch makes thousands of short-lived objects, and no cycles. By default each 700 would start a collection, and
 # soon one over all the objects of the fleet.
@@ -38,6 +38,7 @@ _OBJECTS_PER_COLLECTION = 50_000
 
 def run_gateway(site: Site, settings: GatewaySettings, stop: threading.Event) -> None:
     clock, watchdog = Clock(), Watchdog()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     with ExitStack() as resources:
         if settings.postgres != site.postgres_address():
             log.warning("ignoring ASCONLINK_POSTGRES: only %s says where a site's data is", site.settings_file)
@@ -78,16 +79,19 @@ def run_gateway(site: Site, settings: GatewaySettings, stop: threading.Event) ->
             return "; ".join(problems + ["the gateway is stalled"] * (clock.now() - last_turn > _STALL))
 
         resources.enter_context(endpoints.serve(listener, metrics, health))
-        gc.set_threshold(_OBJECTS_PER_COLLECTION)
         read_at = -math.inf
         while not stop.is_set():
             watchdog.feed()
             frames = _wait_for_frames(server, connection, clock, read_at)
             read_at = clock.now() if frames else read_at
             server.see_broker(_broker_error(connection))
+            server.admission.hellos.expect(len(frames))
             for at in range(0, len(frames) or 1, _SLICE):
                 connection.publish_all(server.process(frames[at : at + _SLICE]))
-            server.indexer.step()  # after the acks have left
+            if server.admission.hellos:
+                connection.publish_all(server.admission.answer_waiting_hellos(clock.now(), clock.utc()))
+            else:
+                server.indexer.step()  # after the acks have left
             assignment.follow(connection, server.fleet.served)
             problems, last_turn = _problems(server, connection), clock.now()
             snapshots.offer()
@@ -97,7 +101,7 @@ def run_gateway(site: Site, settings: GatewaySettings, stop: threading.Event) ->
 
 
 def _wait_for_frames(server: Server, connection: Connection, clock: Clock, read_at: float) -> list[Message]:
-    if server.indexer.is_behind:
+    if server.indexer.is_behind or server.admission.hellos:
         return connection.poll(0)
     due = server.pacer.due
     if clock.now() - read_at < _IDLE_AFTER:

@@ -8,6 +8,7 @@ Nothing that a forger can send changes anything here.
 import heapq
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from random import Random
 from typing import NamedTuple
@@ -20,6 +21,7 @@ from asconlink_common.protocol.outcomes import Outcome, Rejected
 from asconlink_common.protocol.status import Status
 from asconlink_common.protocol.topics import Route
 from asconlink_gateway.keys.key import NodeKey
+from asconlink_gateway.link.hello_queue import HelloQueue
 from asconlink_gateway.link.peer import PENDING_TIME, Link, Peer
 
 
@@ -37,7 +39,7 @@ class Welcomed(NamedTuple):
     """A HELLO under the right secret. It may be an old one, so it says nothing about its node."""
 
     route: Route
-    reply: bytes
+    reply: bytes | None  # None if it waits in the `HelloQueue`
 
 
 class RejectedFrame(NamedTuple):
@@ -54,6 +56,7 @@ class Admission:
             preload(handshake)
         self.clock_synchronised = False  # each WELCOME passes it on
         self.rotating: set[str] = set()  # the nodes that have a next secret
+        self.hellos = HelloQueue()
         self._prefix, self._rng = prefix, rng
         self._suites = {name for name in SUITES if experiment or name != UNPROTECTED_SUITE}
         self._peers: dict[str, Peer] = {}  # by their up topic
@@ -149,13 +152,28 @@ class Admission:
             raise Rejected(Outcome.RATE_LIMITED)
         if peer.key.suite not in self._suites:
             raise Rejected(Outcome.NO_SESSION)
+        peer.remember(encoded)
+        if not self.hellos.must_wait:
+            return Welcomed(peer.route, self._welcome(peer, responder, secret, now, utc))
+        has_replaced_one = self.hellos.add(peer, responder, secret)
+        return RejectedFrame(peer.route, Outcome.RATE_LIMITED) if has_replaced_one else Welcomed(peer.route, None)
+
+    def answer_waiting_hellos(self, now: float, utc: int) -> list[tuple[str, bytes]]:
+        """Some of them, with the topic of each WELCOME. A node's key may have changed while its HELLO waited."""
+        welcomes = []
+        for peer, (responder, secret) in self.hellos.take_some():
+            if self._peers.get(peer.route.up) is peer and secret in peer.key.secrets and peer.key.suite in self._suites:
+                with suppress(Rejected):
+                    welcomes.append((peer.route.down, self._welcome(peer, responder, secret, now, utc)))
+        return welcomes
+
+    def _welcome(self, peer: Peer, responder: Responder, secret: bytes, now: float, utc: int) -> bytes:
         while (handle := self._rng.randbytes(4)) in peer.links:
             pass
         session, welcome = responder.welcome(handle, peer.key.suite, utc, self.clock_synchronised, THIS_GATEWAY)
-        peer.remember(encoded)
         peer.add(Link(peer.route, session, secret, began=now, ends=now + PENDING_TIME, began_utc=utc))
         self._watch_expiry(peer)
-        return Welcomed(peer.route, welcome.encode())
+        return welcome.encode()
 
 
 def _refuse(peer: Peer, hello: Hello, outcome: Outcome, reason: Refusal, now: float) -> RejectedFrame:
