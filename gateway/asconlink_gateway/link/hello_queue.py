@@ -1,8 +1,8 @@
 """Authentic HELLOs that wait for their key exchange, because more have come than the gateway can answer at once.
 
-A node asks again after 2 s, and then takes only the answer to its latest HELLO. If a gateway answered them as they came,
-and fell that far behind, all its work would be in vain. So it keeps reading, and a node's later HELLO takes the place of
-its earlier one. Readings and statuses do not wait behind the queue.
+A node asks again after 2 s, and then takes only the answer to its latest HELLO. If a gateway answered them as they
+came, and fell that far behind, all its work would be in vain. So it keeps reading, and a node's later HELLO takes the
+place of its earlier one. Readings and statuses do not wait behind the queue.
 """
 
 from collections import OrderedDict
