@@ -5,6 +5,7 @@ A batch is all that the pacer has gathered. It is stored in one commit.
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 from asconlink_common.ciphers import UNPROTECTED_SUITE
@@ -21,7 +22,8 @@ from asconlink_gateway.link.admission import Opened
 from asconlink_gateway.link.decode import decode_row, fast_decode
 from asconlink_gateway.link.fast_status import fast_status
 from asconlink_gateway.link.peer import Link
-from asconlink_gateway.store.rows import Row
+from asconlink_gateway.store.grouping import grouped
+from asconlink_gateway.store.rows import NODE, Row
 from asconlink_gateway.store.writer import UnreadableMessage
 
 
@@ -47,6 +49,9 @@ class Batch:
                 self._add_frame(link, frame.sequence, plaintext, received)
                 continue
             self.awaiting_commit[link].append(frame.sequence)
+        # A broker takes the nodes in turn. The store is quicker if it visits each node's part of its indexes once.
+        if len(self.rows) > len(self.awaiting_commit):
+            self.rows = list(chain.from_iterable(grouped(self.rows, NODE).values()))
 
     def _add_frame(self, link: Link, sequence: int, plaintext: bytes, received: int) -> None:
         try:
