@@ -10,12 +10,11 @@
 
 #include <stdbool.h>
 #include <stdint.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "../link/_fast_decode_cbor.h"
 
-enum { STATUS = 1, HISTOGRAM_SIZE = 16, DEEPEST = 3, KEYS = 32 };
+enum { STATUS = 1, HISTOGRAM_SIZE = 16, DEEPEST = 3, KEYS = 32, LONGEST_UPTIME_S = INT32_MAX };
 enum { PROCESS, COUNTER, SESSION_AGE_MS, INTERVAL_MS, STOPPING, UPTIME_S = 6, CPU_US, MEMORY_BYTES, ROUND_TRIPS };
 enum { HELD_US = 10, OUTBOX, DROPPED, DAMAGED_OUTBOXES, GAPS = 15, SENT_BYTES = 23, RECEIVED_BYTES, SEND_EVERY_MS };
 enum { WARM_UPTIME_S = 2, WARM_SESSION_MS = 500, CATCHING_UP = 100, ROUNDING_MS = 1500 }; /* of steady.py */
@@ -81,7 +80,7 @@ static bool take_status(span in, span suite, status *out)
             is_whole = skip(&in, DEEPEST);
         }
     }
-    return is_whole;
+    return is_whole && out->at[UPTIME_S] < LONGEST_UPTIME_S;
 }
 
 static bool has(const status *one, uint32_t keys)
@@ -95,6 +94,17 @@ static bool follows(const status *old, const status *new)
     return old->counted == new->counted && old->set == new->set && old->cleared == new->cleared &&
            old->at[PROCESS] == new->at[PROCESS] && old->at[COUNTER] < new->at[COUNTER] &&
            old->at[INTERVAL_MS] == new->at[INTERVAL_MS] && old->at[SEND_EVERY_MS] == new->at[SEND_EVERY_MS];
+}
+
+/* Whether the time between them counts as usage. The uptimes must be below LONGEST_UPTIME_S. */
+static bool is_steady(const status *old, const status *new)
+{
+    int64_t ms = (int64_t)new->at[SESSION_AGE_MS] - (int64_t)old->at[SESSION_AGE_MS];
+    int64_t ran_ms = ((int64_t)new->at[UPTIME_S] - (int64_t)old->at[UPTIME_S]) * 1000;
+    return has(new, BIT(UPTIME_S) | BIT(CPU_US) | BIT(MEMORY_BYTES)) && ms > 0 && ms > ran_ms - ROUNDING_MS &&
+           ms < ran_ms + ROUNDING_MS && old->at[UPTIME_S] >= WARM_UPTIME_S &&
+           old->at[SESSION_AGE_MS] >= WARM_SESSION_MS && !(new->set & BIT(STOPPING)) &&
+           old->at[OUTBOX] <= CATCHING_UP && new->at[OUTBOX] <= CATCHING_UP;
 }
 
 /* These give false if a count has fallen, or a total would overflow. */
@@ -123,14 +133,10 @@ static bool add_counts(uint64_t *totals, const status *old, const status *new)
 
 static bool add_usage(uint64_t *usage, const status *old, const status *new)
 {
-    /* After a fall, these wrap around to more than 32 bits. */
-    uint64_t ms = new->at[SESSION_AGE_MS] - old->at[SESSION_AGE_MS], seconds = new->at[UPTIME_S] - old->at[UPTIME_S];
-    uint64_t memory_kib = new->at[MEMORY_BYTES] >> 10;
-    return ms && (ms | seconds | memory_kib) <= UINT32_MAX && llabs((int64_t)seconds * 1000 - (int64_t)ms) < ROUNDING_MS &&
-           old->at[UPTIME_S] >= WARM_UPTIME_S && old->at[SESSION_AGE_MS] >= WARM_SESSION_MS &&
-           !(new->set & BIT(STOPPING)) && old->at[OUTBOX] <= CATCHING_UP && new->at[OUTBOX] <= CATCHING_UP &&
-           add_increase(&usage[0], 0, ms) && add_increase(&usage[1], old->at[CPU_US], new->at[CPU_US]) &&
-           add_increase(&usage[2], 0, memory_kib * ms) && add_histogram(&usage[3], old, new);
+    uint64_t ms = new->at[SESSION_AGE_MS] - old->at[SESSION_AGE_MS], memory;
+    return !__builtin_mul_overflow(new->at[MEMORY_BYTES] >> 10, ms, &memory) && add_increase(&usage[0], 0, ms) &&
+           add_increase(&usage[1], old->at[CPU_US], new->at[CPU_US]) && add_increase(&usage[2], 0, memory) &&
+           add_histogram(&usage[3], old, new);
 }
 
 static bool add_use(uint64_t *use, const status *old, const status *new)
@@ -171,7 +177,7 @@ static PyObject *add_steadily(PyObject *Py_UNUSED(module), PyObject *arguments)
                   add_counts(counts, &old, &new);
     if (worked && has(&new, BIT(ROUND_TRIPS)))
         worked = histogram && add_histogram(histogram, &old, &new);
-    if (worked && has(&new, BIT(UPTIME_S) | BIT(CPU_US) | BIT(MEMORY_BYTES)))
+    if (worked && is_steady(&old, &new))
         worked = usage && add_usage(usage, &old, &new);
     if (worked && has(&new, BIT(SENT_BYTES) | BIT(RECEIVED_BYTES)))
         worked = use && add_use(use, &old, &new);

@@ -162,7 +162,8 @@ class NodeHealth:
         health.accepted, health.rejected = frames.pop("accepted", 0), frames or None
         if processes:
             newest = processes.pop(name := next(iter(processes)))
-            health.kept_process, health.earlier_processes = Process.from_json(name, newest), as_earlier(processes)
+            process, health.earlier_processes = Process.from_json(name, newest), as_earlier(processes)
+            health.kept_process = None if status and process == Process.of(status) else process
             if newest.get("span"):
                 health.open_span = since, until, backlog = newest["span"]
                 require(is_instant(since), is_instant(until), _is_count(backlog))

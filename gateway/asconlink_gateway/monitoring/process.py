@@ -56,6 +56,7 @@ class Process(NamedTuple):
     @classmethod
     def from_json(cls, name: str, kept: Mapping[str, Any]) -> "Process":
         counts, counted = tuple([kept[count] for count in COUNTS]), kept.get("counted")
+        counted = None if counted is None else tuple(counted)
         return cls(int(name, 16), kept["counter"], counts, kept["round_trips"], counted, GATHERS in kept)
 
 

@@ -84,25 +84,28 @@ def test_it_agrees_on_any_value_under_any_key_of_either_status(warm):
 
 
 @pytest.mark.parametrize(
-    ("last", "now", "expected"),
+    ("last", "now"),
     [
-        ({}, {"process": 1}, False),
-        ({}, {"counter": 30}, False),
-        ({}, {"session_age_ms": 41_499}, True),
-        ({}, {"session_age_ms": 41_500}, False),
-        ({}, {"session_age_ms": 38_501}, True),
-        ({}, {"session_age_ms": 38_500}, False),
-        ({}, {"session_age_ms": 30_000, "uptime_s": 30}, False),
-        ({"session_age_ms": 500}, {"session_age_ms": 10_500}, True),
-        ({"session_age_ms": 499}, {"session_age_ms": 10_499}, False),
-        ({"uptime_s": 2}, {"uptime_s": 12}, True),
-        ({"uptime_s": 1}, {"uptime_s": 11}, False),
-        ({}, {"uptime_s": 4 * 86_400, "session_age_ms": 4 * 86_400_000}, True),
-        ({}, {"uptime_s": 4 * 86_400 + 1, "session_age_ms": 4 * 86_400_000}, False),
+        *(({}, {"session_age_ms": ms}) for ms in (0, 38_500, 38_501, 41_499, 41_500)),
+        ({}, {"session_age_ms": 30_000, "uptime_s": 30}),
+        *(({"session_age_ms": ms}, {"session_age_ms": 10_000 + ms}) for ms in (499, 500)),
+        *(({"uptime_s": seconds}, {"uptime_s": 10 + seconds}) for seconds in (1, 2)),
     ],
 )
-def test_it_draws_each_line_where_the_long_way_does(warm, last, now, expected):
-    assert is_taken(after(warm, running(30, **last)), running(40, **now)) == expected
+def test_it_counts_the_same_times_as_steady(warm, last, now):
+    assert is_taken(after(warm, running(30, **last)), running(40, **now))
+
+
+def test_it_leaves_another_process_a_late_status_and_an_old_rate_to_the_long_way(warm):
+    assert is_taken(warm, running(30, uptime_s=4 * 86_400))
+    for change in {"process": 1}, {"counter": 20}, {"uptime_s": 4 * 86_400 + 1}:
+        assert not is_taken(warm, running(30, **change))
+
+
+def test_it_takes_the_first_status_after_the_gateway_s_restart(warm):
+    restored = NodeHealth.from_row(None, warm.report, warm.to_json())
+    assert restored.kept_process is None
+    assert is_taken(restored, running(30, session_age_ms=0))
 
 
 def test_it_leaves_a_new_suite_a_new_part_and_an_overflow_to_the_long_way(warm):
