@@ -115,7 +115,9 @@ class Store:
             self.backend.save_heartbeat(heartbeat, padding)
             if span:
                 save_span(self._database, span)
-            self._save_nodes([_node_row(node, health) for node, health in unsaved.healths.items()])
+            self._save_nodes(
+                [(node, each.last_seen, each.report, each.to_json()) for node, each in unsaved.healths.items()]
+            )
             self.backend.save_last_seen(last_seen, slack)
             add_traffic(self._database, unsaved.frames, utc)
             add_rejections(self._database, unsaved.rejections or {}, utc)
@@ -180,9 +182,10 @@ class Store:
         """Each row holds the node's running totals, so thinning the history loses no CPU time and no round trip."""
         statuses, nodes = [], {}
         for node, health, hourly, _ in reports:
-            totals = health.totals_json()
-            statuses.append((node, received, hourly, health.suite, health.report, totals))
-            nodes[node] = _node_row(node, health, totals)
+            # sqlite3 takes three times as long over `bytes` or a `bool` as over these.
+            totals, report = health.totals_json(), bytearray(health.report or b"")
+            statuses.append((node, received, int(hourly), health.suite, report, totals))
+            nodes[node] = node, health.last_seen, report, health.to_json(totals)
         self._database.insert_many("statuses", _STATUS_COLUMNS, statuses)
         # Nodes report in nearly the same order each time. With their rows in that order, a commit has fewer pages.
         if len(reports) >= _WORTH_ORDERING and (moved := [each.node for each in reports if _is_out_of_order(each)]):
@@ -197,7 +200,3 @@ def _is_out_of_order(report: Report) -> bool:
     """A node's turn drifts, and a new session gives it another."""
     status = report.health.status
     return report.hourly or (status is not None and status.session_age_ms < status.interval_ms)
-
-
-def _node_row(node: str, health: NodeHealth, totals_json: str = "") -> Cells:
-    return node, health.last_seen, health.report, health.to_json(totals_json)

@@ -64,7 +64,7 @@ def save_streams(database: Database, streams: Iterable[StreamRow], *, same_oldes
     rows = []
     for each in streams:
         node, kind, _ = each.name.split("\n", 2)
-        stored = each.fields.to_bytes(), each.stored_recent
+        stored = bytearray(each.fields.to_bytes()), bytearray(each.stored_recent)  # quicker to bind than `bytes`
         figures = each.through, each.oldest, each.first, each.last, each.last_row_id
         rows.append((each.id, each.name, node, kind, *figures, *stored))
     updates = ", ".join(f"{name} = excluded.{name}" for name in _CHANGING if not (same_oldest and name == "oldest"))

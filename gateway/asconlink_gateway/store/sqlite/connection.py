@@ -3,12 +3,15 @@
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, reduce
+from operator import iadd
 from pathlib import Path
 
 from asconlink_common.database import Schema, is_damage, open_database, transaction
 from asconlink_gateway.store.errors import StoreDamaged, StoreError
 from asconlink_gateway.store.interface import Cells
+
+_ROWS_PER_INSERT = 32
 
 
 class SqliteDatabase:
@@ -39,10 +42,17 @@ class SqliteDatabase:
     def insert_many(
         self, table: str, columns: Sequence[str], rows: Sequence[Sequence[object]], on_conflict: str = ""
     ) -> None:
-        values = ", ".join("?" * len(columns))
-        statement = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({values}) {on_conflict}"
+        """A statement costs more than a row in it. But one that may fail halfway would need a journal of its own."""
+        target, values = f"{table} ({', '.join(columns)})", f"({', '.join('?' * len(columns))})"
+        in_bulk = 0 if on_conflict else len(rows) - len(rows) % _ROWS_PER_INSERT
         with store_errors():
-            self.connection.executemany(statement, rows)
+            if in_bulk:
+                groups = (
+                    reduce(iadd, rows[at : at + _ROWS_PER_INSERT], []) for at in range(0, in_bulk, _ROWS_PER_INSERT)
+                )
+                many = ", ".join([values] * _ROWS_PER_INSERT)
+                self.connection.executemany(f"INSERT OR FAIL INTO {target} VALUES {many}", groups)
+            self.connection.executemany(f"INSERT INTO {target} VALUES {values} {on_conflict}", rows[in_bulk:])
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
