@@ -13,9 +13,10 @@ from asconlink_gateway.link.peer import Link
 
 # A node writes a reading to its own card after 0.6 s without an ack, and sends it again after 1 s.
 LONGEST_INTERVAL = 0.5
-# Each further node that was heard in the last second adds this to the interval, up to 200 ms.
-_INTERVAL_PER_NODE, _MOST_NODES = 0.001, 201
-_READS_PER_INTERVAL, _SHORTEST_REST, _LONGEST_REST = 5, 0.002, 0.02
+# Each further node that was heard in the last second adds 1 ms to the interval up to 200 ms, and then less, up to 400.
+_INTERVAL_PER_NODE, _MANY_NODES = 0.001, 201
+_INTERVAL_PER_NODE_OF_MANY, _MOST_NODES = 0.0002, 1201
+_READS_PER_INTERVAL, _SHORTEST_REST, _LONGEST_REST = 5, 0.002, 0.05
 _FULL_BATCH = 3000
 # Two plaintexts of this size from one session show a backlog. A single reading or status is smaller.
 _LARGE = 320
@@ -71,4 +72,5 @@ class Pacer:
         if len(self._heard) < _MOST_NODES:
             self._heard.update([frame.link.route.node for frame in frames])
         nodes = min(max(len(self._heard), self._heard_before), _MOST_NODES)
-        self._interval_by_load = (nodes - 1) * _INTERVAL_PER_NODE
+        beyond = max(nodes - _MANY_NODES, 0)
+        self._interval_by_load = (nodes - beyond - 1) * _INTERVAL_PER_NODE + beyond * _INTERVAL_PER_NODE_OF_MANY

@@ -117,7 +117,7 @@ def test_at_the_longest_interval_no_node_sends_anything_twice(world, node):
 
 @pytest.mark.parametrize(
     ("count", "wait", "rest"),
-    [(1, 0, 0), (6, 0.005, 0), (51, 0.05, 0.01), (201, 0.2, 0.02), (900, 0.2, 0.02)],
+    [(1, 0, 0), (6, 0.005, 0), (51, 0.05, 0.01), (201, 0.2, 0.04), (701, 0.3, 0.05), (2000, 0.4, 0.05)],
 )
 def test_the_interval_follows_the_number_of_nodes_that_talk(count, wait, rest):
     pacer, frames = Pacer(None), [opened(f"pi-{n}") for n in range(count)]
