@@ -115,9 +115,8 @@ class Store:
             self.backend.save_heartbeat(heartbeat, padding)
             if span:
                 save_span(self._database, span)
-            self._save_nodes(
-                [(node, each.last_seen, each.report, each.to_json()) for node, each in unsaved.healths.items()]
-            )
+            healths = unsaved.healths.items()
+            self._save_nodes([(node, health.last_seen, health.report, health.to_json()) for node, health in healths])
             self.backend.save_last_seen(last_seen, slack)
             add_traffic(self._database, unsaved.frames, utc)
             add_rejections(self._database, unsaved.rejections or {}, utc)

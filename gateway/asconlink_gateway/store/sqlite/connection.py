@@ -3,8 +3,8 @@
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, reduce
-from operator import iadd
+from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from asconlink_common.database import Schema, is_damage, open_database, transaction
@@ -47,9 +47,8 @@ class SqliteDatabase:
         in_bulk = 0 if on_conflict else len(rows) - len(rows) % _ROWS_PER_INSERT
         with store_errors():
             if in_bulk:
-                groups = (
-                    reduce(iadd, rows[at : at + _ROWS_PER_INSERT], []) for at in range(0, in_bulk, _ROWS_PER_INSERT)
-                )
+                starts = range(0, in_bulk, _ROWS_PER_INSERT)
+                groups = (list(chain.from_iterable(rows[at : at + _ROWS_PER_INSERT])) for at in starts)
                 many = ", ".join([values] * _ROWS_PER_INSERT)
                 self.connection.executemany(f"INSERT OR FAIL INTO {target} VALUES {many}", groups)
             self.connection.executemany(f"INSERT INTO {target} VALUES {values} {on_conflict}", rows[in_bulk:])
