@@ -15,6 +15,7 @@ from asconlink_common.mqtt.channel import Message
 from asconlink_common.mqtt.connection import Connection
 from asconlink_common.systemd import Watchdog
 from asconlink_gateway.link.assignment import assignment_for
+from asconlink_gateway.link.read_ahead import read_ahead
 from asconlink_gateway.link.server import Server
 from asconlink_gateway.monitoring import endpoints
 from asconlink_gateway.monitoring.metrics import scrape
@@ -29,8 +30,6 @@ log = logging.getLogger(__name__)
 _POLL_INTERVAL = 0.25
 _IDLE_AFTER = 1  # an idle gateway does not wake for its chores
 _STALL = 30
-# The replies to so many frames leave together.
-_SLICE = 500
 # A batch makes thousands of short-lived objects, and no cycles. By default each 700 would start a collection, and
 # soon one over all the objects of the fleet.
 _OBJECTS_PER_COLLECTION = 50_000
@@ -82,12 +81,12 @@ def run_gateway(site: Site, settings: GatewaySettings, stop: threading.Event) ->
         read_at = -math.inf
         while not stop.is_set():
             watchdog.feed()
-            frames = _wait_for_frames(server, connection, clock, read_at)
-            read_at = clock.now() if frames else read_at
+            portions = read_ahead(_wait_for_frames(server, connection, clock, read_at), lambda: connection.poll(0))
+            read_at = clock.now() if portions[0] else read_at
             server.see_broker(_broker_error(connection))
-            server.admission.hellos.expect(len(frames))
-            for at in range(0, len(frames) or 1, _SLICE):
-                connection.publish_all(server.process(frames[at : at + _SLICE]))
+            server.admission.hellos.expect(sum(map(len, portions)))
+            for portion in portions:
+                connection.publish_all(server.process(portion))
             if server.admission.hellos:
                 connection.publish_all(server.admission.answer_waiting_hellos(clock.now(), clock.utc()))
             else:
