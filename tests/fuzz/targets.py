@@ -52,7 +52,7 @@ from fuzz.seeds import (
     encoded_record,
     sentence,
 )
-from support.records import decode_record, pieces_agree, rows_agree
+from support.records import decode_record, pieces_agree, rows_agree, statuses_agree
 from support.shapes import columns_agree, stored_message
 from support.world import EPOCH, location, weather
 
@@ -97,6 +97,7 @@ TARGETS = {
     "record": Target(partial(link.message, decode_record, link.check_record), RECORDS, is_cbor=True),
     "fast_decode": Target(rows_agree, [_MEASURED, *EACH_KIND], is_cbor=True),
     "fast_piece": Target(pieces_agree, _PIECES, is_cbor=True),
+    "fast_status": Target(statuses_agree, [messages.pack_alone(SMALL_STATUS)], is_cbor=True),
     "shapes": Target(_shapes, STORED_TEXTS),
     "status": Target(partial(link.message, decode_status, link.check_status), [STATUS, SMALL_STATUS], is_cbor=True),
     "gateway_plaintext": Target(link.gateway_plaintext, UP, is_cbor=True, is_slow=True),

@@ -1,15 +1,18 @@
 """What the gateway makes of a reading on the wire, in the node's own terms."""
 
 import json
+from dataclasses import astuple
 from typing import NamedTuple
 
-from asconlink_common.protocol import messages
+from asconlink_common.protocol import cbor, messages
 from asconlink_common.protocol.packing import unpack_readings
 from asconlink_common.protocol.records import spell_out_extras
+from asconlink_common.protocol.status import decode_status
 from asconlink_common.readings import Reading
 from asconlink_common.times import INSTANTS
 from asconlink_gateway.link._fast_decode import fast_piece
 from asconlink_gateway.link.decode import decode_row, fast_decode
+from asconlink_gateway.link.fast_status import fast_status
 from asconlink_gateway.store.rows import ABSENT, READING_COLUMNS
 from support.world import EPOCH
 
@@ -47,3 +50,14 @@ def pieces_agree(plaintext):
     if (piece := fast_piece(plaintext)) is not None:
         assert messages.unpack(plaintext) == [piece] and piece[0] == messages.PIECE
     return piece is not None
+
+
+def statuses_agree(plaintext):
+    """Likewise for a plaintext of one status."""
+    if not (found := fast_status(plaintext)):
+        return False
+    (message,) = messages.unpack(plaintext)
+    assert message[0] == messages.STATUS
+    assert repr(astuple(found[0])) == repr(astuple(decode_status(message)))
+    assert repr(cbor.loads(found[1])) == repr(message)
+    return True

@@ -30,8 +30,8 @@ def read_ahead(frames: list[Message], read: Callable[[], list[Message]]) -> list
     by_topic: dict[str, list[Message]] = defaultdict(list)
     for frame in frames:
         by_topic[frame[0]].append(frame)
-    # A node with a live reading does not wait for those with backlogs.
-    return list(_portions(chain.from_iterable(sorted(by_topic.values(), key=len))))
+    fewest_first = sorted(by_topic.values(), key=len)  # so that a live reading does not wait for the backlogs
+    return list(_portions(chain.from_iterable(fewest_first)))
 
 
 def _size(frames: list[Message]) -> int:

@@ -1,13 +1,14 @@
 """The short cut gives what the long way gives, or nothing."""
 
-from dataclasses import astuple, replace
+from dataclasses import replace
 from random import Random
 
 import pytest
 
 from asconlink_common.protocol import cbor, messages
-from asconlink_common.protocol.status import FIELDS, Status, decode_status, encode_status
+from asconlink_common.protocol.status import FIELDS, Status, encode_status
 from asconlink_gateway.link.fast_status import fast_status
+from support.records import statuses_agree
 
 USUAL = Status(
     2**62,
@@ -27,16 +28,6 @@ ODD_VALUES += [{"a": value} for value in (0, 3, True, [1] * 15, [1] * 16, [2**63
 ODD_VALUES += [{1: 1}, {"\n": [1] * 16}, dict.fromkeys("abcde", [1] * 16), dict.fromkeys("abcdefghijklmnopq", 0)]
 
 
-def is_taken(plaintext):
-    if not (found := fast_status(plaintext)):
-        return False
-    (message,) = messages.unpack(plaintext)
-    assert message[0] == messages.STATUS
-    assert repr(astuple(found[0])) == repr(astuple(decode_status(message)))
-    assert repr(cbor.loads(found[1])) == repr(message)
-    return True
-
-
 @pytest.mark.parametrize("padded", [True, False])
 @pytest.mark.parametrize("status", [USUAL, Status(0, 0), replace(USUAL, round_trips={}, sources={})])
 def test_it_takes_a_usual_status(status, padded):
@@ -46,23 +37,23 @@ def test_it_takes_a_usual_status(status, padded):
 def test_it_takes_a_real_node_s(world):
     world.add_node()
     world.run(1)
-    assert is_taken(messages.pack([world.gateway.health().report], padded=True))
+    assert statuses_agree(messages.pack([world.gateway.health().report], padded=True))
 
 
 def test_it_agrees_on_any_value_under_any_key():
     tables = [{0: 1, 1: 1, key: value} for key in range(len(FIELDS) + 2) for value in ODD_VALUES]
     tables += [{}, {0: 1}, {1: 1}, {0: 1, 2: 1}, {1: 1, 0: 1}]
-    taken = sum(is_taken(messages.pack([cbor.dumps([messages.STATUS, table])], padded=False)) for table in tables)
+    taken = sum(statuses_agree(messages.pack([cbor.dumps([messages.STATUS, table])], padded=False)) for table in tables)
     assert 50 < taken < len(tables) / 4
 
 
 def test_it_agrees_on_what_is_cut_or_garbled():
     plaintext, rng = messages.pack([encode_status(USUAL)], padded=False), Random(0)
-    assert not any(is_taken(plaintext[:size]) for size in range(len(plaintext)))
-    assert not is_taken(plaintext + b"\0\1")
-    assert not is_taken(messages.pack([encode_status(USUAL)] * 2, padded=False))
+    assert not any(statuses_agree(plaintext[:size]) for size in range(len(plaintext)))
+    assert not statuses_agree(plaintext + b"\0\1")
+    assert not statuses_agree(messages.pack([encode_status(USUAL)] * 2, padded=False))
     taken = 0
     for _ in range(5000):
         at = rng.randrange(len(plaintext))
-        taken += is_taken(plaintext[:at] + rng.randbytes(rng.randrange(3)) + plaintext[at + 1 :])
+        taken += statuses_agree(plaintext[:at] + rng.randbytes(rng.randrange(3)) + plaintext[at + 1 :])
     assert taken > 100
