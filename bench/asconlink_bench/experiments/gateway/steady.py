@@ -2,6 +2,8 @@
 
 import time
 from contextlib import closing
+from http import HTTPStatus
+from http.client import HTTPConnection
 from typing import NamedTuple
 
 import psutil
@@ -10,10 +12,12 @@ from asconlink_bench.harness.processes import cpu_seconds, peak_memory
 from asconlink_bench.harness.simulated_fleet import SimulatedFleet
 from asconlink_bench.harness.subprocess_call import subprocess_lines
 from asconlink_common.address import Address
+from asconlink_common.errors import Failure
 from asconlink_deploy.lab.local import Lab
-from asconlink_deploy.web import fetch
 from asconlink_gateway.store.opening import storage_of
 from asconlink_gateway.store.selection import Selection
+
+_PART, _TIMEOUT = 1 << 18, 60
 
 
 class Usage(NamedTuple):
@@ -48,6 +52,17 @@ def _scrape(http: Address, scrapes: int, pause: float) -> None:
     for number in range(1, scrapes + 1):
         time.sleep(max(start + number * pause - time.monotonic(), 0))
         began = time.monotonic()
-        fetch(Address(*http), "metrics")
+        _read_metrics(Address(*http))
         slowest = max(slowest, time.monotonic() - began)
     print(slowest, flush=True)
+
+
+def _read_metrics(http: Address) -> None:
+    """To its last byte, and keep none. To join and decode tens of megabytes would add the client's own time."""
+    with closing(HTTPConnection(http.host, http.port, _TIMEOUT)) as connection:
+        connection.request("GET", "/metrics")
+        if (answer := connection.getresponse()).status != HTTPStatus.OK:
+            raise Failure(f"/metrics answered with the status {answer.status}")
+        part = bytearray(_PART)
+        while answer.readinto(part):
+            pass
