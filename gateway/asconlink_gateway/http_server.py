@@ -8,6 +8,7 @@ import logging
 import socket
 import struct
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from operator import attrgetter
@@ -83,6 +84,14 @@ class _Channel(HTTPChannel):
     @property
     def holds_a_thread(self) -> bool:
         return bool(self.requests) and self.total_outbufs_len > _UNSENT
+
+    def write_soon(self, data: Any) -> int:
+        """waitress would copy all of a large answer into a buffer and out again, though the socket has room for it."""
+        sent = 0
+        with self.outbuf_lock, suppress(OSError):
+            if isinstance(data, bytes) and len(data) > _UNSENT and self.connected and not self.total_outbufs_len:
+                sent, self.last_activity = self.send(data, do_close=False), time.time()
+        return sent + super().write_soon(data[sent:] if sent else data)
 
     def drop(self) -> None:
         """waitress closes a socket only once it can be written, which the shutdown brings about."""

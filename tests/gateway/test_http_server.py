@@ -93,6 +93,15 @@ def test_clients_that_do_not_read_a_large_scrape_cost_little_and_make_room():
         assert len(wait_for(try_to_scrape)) == 1000 * len(LINE)
 
 
+def test_a_large_scrape_comes_whole_and_in_order_though_the_socket_takes_it_in_parts():
+    pieces = [number.to_bytes(4) * 50_000 for number in range(100)]
+    with served(lambda: pieces) as address, socket.socket() as line:
+        line.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+        line.connect(address)
+        line.sendall(b"GET /metrics HTTP/1.0\r\n\r\n")
+        assert line.makefile("rb").read().partition(b"\r\n\r\n")[2] == b"".join(pieces)
+
+
 def test_many_short_scrapes_at_once_are_all_answered():
     with served(lambda: [LINE]) as address, ThreadPoolExecutor(50) as pool:
         assert set(pool.map(fetch, [address] * 200, ["metrics"] * 200)) == {LINE.decode()}

@@ -12,8 +12,8 @@ from asconlink_gateway.http_server import MOST_SLOW_READERS, serving
 
 _TEXT = "text/plain; charset=utf-8"
 _METRICS = "text/plain; version=0.0.4; charset=utf-8"
-# Each chunk waits several times for the interpreter's lock. A larger one would go through a temporary file.
-_CHUNK = 3 << 19
+# Each chunk is copied several times on its way. A larger one would miss the processor's cache, and need fresh pages.
+_CHUNK = 1 << 19
 # More than the slow readers that the server tolerates, and fewer than its threads, so that /healthz always finds one.
 _MOST_STREAMS = 2 * MOST_SLOW_READERS
 _THREADS = _MOST_STREAMS + 2
@@ -55,7 +55,7 @@ class _Endpoints:
         with self._turn:
             if self._streams >= _MOST_STREAMS:
                 return _line(respond, HTTPStatus.SERVICE_UNAVAILABLE, "too many scrapes at once; try again")
-            chunk = self._next_chunk(pieces := iter(self._scrape()))
+            chunk = self._worker.submit(_gather, pieces := iter(self._scrape())).result()
             respond("200 OK", [("Content-Type", _METRICS)])
             if len(chunk) < _CHUNK:
                 return iter([chunk])
@@ -65,15 +65,12 @@ class _Endpoints:
     def _stream(self, chunk: bytes, pieces: Iterator[bytes]) -> Iterator[bytes]:
         try:
             while chunk:
+                following = self._worker.submit(_gather, pieces)  # while this one is sent
                 yield chunk
-                chunk = self._next_chunk(pieces)
+                chunk = following.result()
         finally:
             with self._turn:
                 self._streams -= 1
-
-    def _next_chunk(self, pieces: Iterator[bytes]) -> bytes:
-        """Between chunks the gateway's loop runs freely. During one, it waits 5 ms after each system call."""
-        return self._worker.submit(_gather, pieces).result()
 
 
 def _line(respond: StartResponse, status: HTTPStatus, text: str) -> Iterator[bytes]:
