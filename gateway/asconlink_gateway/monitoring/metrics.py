@@ -21,7 +21,7 @@ def scrape(snapshot: Snapshot, *, summed: bool = False) -> Iterator[bytes]:
     registry.register(_GatewayCollector(snapshot))
     yield generate_latest(registry)
     figures = snapshot.nodes
-    yield from fleet_series(figures, snapshot.link) if summed else node_series(figures.nodes.copy(), figures.utc)
+    yield from fleet_series(figures, snapshot.link) if summed else node_series(figures.nodes, figures.utc)
 
 
 class _GatewayCollector(Collector):

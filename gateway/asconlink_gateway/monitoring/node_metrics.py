@@ -1,11 +1,12 @@
 """The series of each node. Label values come only from the keystore and from fixed lists.
 
-Each family is written for some hundred nodes at a time, from a template.
+Each family is written for some hundred nodes at a time, from a template. To fetch a node from memory costs more than to
+write a line, so the values of the families with one line for each node are gathered into columns in one visit.
 """
 
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -44,6 +45,19 @@ _GAUGES = (
     ("temperature_celsius", "Temperature of a Pi's processor.", "temperature_mc", 1000),
     ("undervoltage", "1 while a Pi's supply is too low.", "undervoltage", 1),
 )
+_FLAGS = (("metered", "1 for a node on a metered link."), ("sleeps", "1 for a node that sleeps between statuses."))
+# The families with one line for a node: the name, the help and the units, in the order of their columns.
+_REPORTED = (
+    *((f"{name}_total", text, per_unit) for name, text, _, per_unit in COUNTERS),
+    *((f"{way}_bytes_total", f"IP bytes that the node's link has {way}.", 1) for way in ("sent", "received")),
+    *((name, text, per_unit) for name, text, _, per_unit in _GAUGES),
+    *((name, text, 1) for name, text in _FLAGS),
+)
+_KEYS = (
+    ("secret_timestamp_seconds", "When the node's secret came into force.", 1000),
+    ("rotation_pending", "1 while the node has two secrets.", 1),
+    ("clone_alarm", "1 if two agents ran on its secret of late.", 1),
+)
 _BOUND_LABELS = [*(str(float(bound)) for bound in ROUND_TRIP_BOUNDS), "+Inf"]
 _WAYS = len((SENT, RECEIVED))
 _NO_BYTES = array("Q", [0] * _WAYS)
@@ -51,28 +65,42 @@ _counts_of = attrgetter(*COUNTS)
 
 
 class _Chunk(NamedTuple):
-    """Some nodes, as columns."""
+    """Some nodes."""
 
     names: list[bytes]
-    healths: Sequence[NodeHealth]
-    statuses: Sequence[Status]  # only if each has one
-    # `_gather_totals` fills these: each node's `COUNTS` and bytes, and by their position the nodes that lack one.
-    totals: "array[int]"
-    absent: defaultdict[int, list[int]]
+    healths: list[NodeHealth]
 
-    @classmethod
-    def of(cls, names: list[bytes], healths: Sequence[NodeHealth], statuses: Sequence[Status]) -> "_Chunk":
-        return cls(names, healths, statuses, array("Q"), defaultdict(list))
+    def only(self, mask: Sequence[object]) -> "_Chunk":
+        return self if all(mask) else _Chunk(list(compress(self.names, mask)), list(compress(self.healths, mask)))
+
+
+class _Table(NamedTuple):
+    """Of some nodes, a column for each of several families: integers, and None for a node that has no such series."""
+
+    names: list[bytes]
+    columns: Sequence[Sequence[int | None]]
 
 
 def node_series(nodes: Mapping[str, NodeHealth], utc: int) -> Iterator[bytes]:
-    enrolled = _chunks(nodes, lambda node, _: node != UNKNOWN_NODES)
-    yield from _frames([_Chunk.of([b""], [nodes[UNKNOWN_NODES]], ()), *enrolled])
-    yield from _readings(enrolled)
-    seen = "last_seen_timestamp_seconds", "gauge", "When the last authentic frame arrived."
-    yield from _per_node(*seen, enrolled, lambda chunk: [health.last_seen for health in chunk.healths], 1000)
-    yield from _reports(_chunks(nodes, lambda _, health: health.status))
-    yield from _keys(_chunks(nodes, lambda _, health: health.enrolment and not health.enrolment.revoked), utc)
+    enrolled = dict(nodes)
+    unknown = _Chunk([b""], [enrolled.pop(UNKNOWN_NODES)])
+    names, healths = list(map(str.encode, enrolled)), list(enrolled.values())
+    parts = (slice(start, start + NODES_PER_CHUNK) for start in range(0, len(names), NODES_PER_CHUNK))
+    chunks = [_Chunk(names[part], healths[part]) for part in parts]
+    yield from _frames([unknown, *chunks])
+    yield from _readings(chunks)
+    yield ROUND_TRIPS.head
+    lines = {suite: histogram_lines(node=NAME, suite=suite) for suite in SUITES}
+    seen, reports, keys = list[_Table](), list[_Table](), list[_Table]()
+    for chunk in chunks:
+        reporting = chunk.only([health.status for health in chunk.healths])
+        yield from _round_trips(reporting, lines)
+        seen.append(_Table(chunk.names, [[health.last_seen for health in chunk.healths]]))
+        reports.append(_reports(reporting))
+        keys.append(_keys(chunk, utc))
+    yield from _families([("last_seen_timestamp_seconds", "When the last authentic frame arrived.", 1000)], seen)
+    yield from _families(_REPORTED, reports)
+    yield from _families(_KEYS, keys)
 
 
 def histogram_lines(**labels: str) -> bytes:
@@ -85,21 +113,13 @@ def histogram_lines(**labels: str) -> bytes:
     return buckets + count + total
 
 
-def _chunks(nodes: Mapping[str, NodeHealth], wanted: Callable[[str, NodeHealth], object]) -> list[_Chunk]:
-    mask = list(map(wanted, nodes, nodes.values()))
-    names, healths = list(map(str.encode, compress(nodes, mask))), list(compress(nodes.values(), mask))
-    statuses: list[Any] = [health.status for health in healths]
-    parts = (slice(start, start + NODES_PER_CHUNK) for start in range(0, len(names), NODES_PER_CHUNK))
-    return [_Chunk.of(names[part], healths[part], statuses[part]) for part in parts]
-
-
 def _frames(chunks: Sequence[_Chunk]) -> Iterator[bytes]:
     """Every series starts at 0, or `increase()` would miss its first event."""
     yield FRAMES.head
     others = [outcome for outcome in Outcome if outcome != Outcome.ACCEPTED]
     lines = b"".join(FRAMES.series("", WHOLE, node=NAME, outcome=outcome) for outcome in (Outcome.ACCEPTED, *others))
     zeros = [0] * len(others)
-    for names, healths, *_ in chunks:
+    for names, healths in chunks:
         rows = [
             (health.accepted, list(map(rejected.get, others, zeros)) if (rejected := health.rejected) else zeros)
             for health in healths
@@ -110,26 +130,8 @@ def _frames(chunks: Sequence[_Chunk]) -> Iterator[bytes]:
 def _readings(chunks: Sequence[_Chunk]) -> Iterator[bytes]:
     yield READINGS.head
     lines = b"".join(READINGS.series("", WHOLE, node=NAME, kind=kind, outcome=outcome) for kind, outcome in FATES)
-    for names, healths, *_ in chunks:
+    for names, healths in chunks:
         yield fill(lines, names, [health.fates for health in healths])
-
-
-def _reports(chunks: Sequence[_Chunk]) -> Iterator[bytes]:
-    yield ROUND_TRIPS.head
-    lines = {suite: histogram_lines(node=NAME, suite=suite) for suite in SUITES}
-    for chunk in chunks:
-        yield from _round_trips(chunk, lines)
-        _gather_totals(chunk)
-    for name, text, key, per_unit in COUNTERS:
-        yield from _per_node(f"{name}_total", "counter", text, chunks, _total(COUNTS.index(key)), per_unit)
-    for name, way in (("sent", SENT), ("received", RECEIVED)):
-        text = f"IP bytes that the node's link has {name}."
-        yield from _per_node(f"{name}_bytes_total", "counter", text, chunks, _total(len(COUNTS) + way))
-    for name, text, attribute, per_unit in _GAUGES:
-        yield from _per_node(name, "gauge", text, chunks, _reported(attrgetter(attribute)), per_unit)
-    metered, sleeps = _reported(lambda status: status.metered or None), _reported(lambda status: status.sleeps or None)
-    yield from _per_node("metered", "gauge", "1 for a node on a metered link.", chunks, metered)
-    yield from _per_node("sleeps", "gauge", "1 for a node that sleeps between statuses.", chunks, sleeps)
 
 
 def _round_trips(chunk: _Chunk, lines: Mapping[str, bytes]) -> Iterator[bytes]:
@@ -142,10 +144,18 @@ def _round_trips(chunk: _Chunk, lines: Mapping[str, bytes]) -> Iterator[bytes]:
     return (fill(lines[suite], names[suite], rows[suite]) for suite in names if suite in lines)
 
 
-def _gather_totals(chunk: _Chunk) -> None:
-    """As `reported_total`, and in one pass: to fetch a node from memory costs more than to write its series."""
-    totals, absent, counts = chunk.totals, chunk.absent, slice(len(COUNTS))
-    for node, (health, reported) in enumerate(zip(chunk.healths, map(_counts_of, chunk.statuses), strict=True)):
+def _reports(chunk: _Chunk) -> _Table:
+    """The columns of `_REPORTED`."""
+    statuses: list[Any] = [health.status for health in chunk.healths]
+    gauges = [list(map(attrgetter(attribute), statuses)) for _, _, attribute, _ in _GAUGES]
+    flags = [[flag or None for flag in map(attrgetter(name), statuses)] for name, _ in _FLAGS]
+    return _Table(chunk.names, [*_totals(chunk.healths, statuses), *gauges, *flags])
+
+
+def _totals(healths: Sequence[NodeHealth], statuses: Sequence[Status]) -> list[Sequence[int | None]]:
+    """As `reported_total`, for the `COUNTERS` and the bytes."""
+    totals, absent, counts = array("Q"), defaultdict[int, list[int]](list), slice(len(COUNTS))
+    for node, (health, reported) in enumerate(zip(healths, map(_counts_of, statuses), strict=True)):
         layout, numbers = health.sums
         totals += numbers[counts]
         totals += numbers[part.start : part.start + _WAYS] if (part := layout.bytes) else _NO_BYTES
@@ -156,44 +166,30 @@ def _gather_totals(chunk: _Chunk) -> None:
         if not part:
             for way in SENT, RECEIVED:
                 absent[len(COUNTS) + way].append(node)
+    positions = *(COUNTS.index(key) for _, _, key, _ in COUNTERS), len(COUNTS) + SENT, len(COUNTS) + RECEIVED
+    return [_without(totals[position :: len(COUNTS) + _WAYS], absent[position]) for position in positions]
 
 
-def _keys(chunks: Sequence[_Chunk], utc: int) -> Iterator[bytes]:
-    gauges: tuple[tuple[str, str, Callable[[NodeHealth], int], int], ...] = (
-        ("secret_timestamp_seconds", "When the node's secret came into force.", attrgetter("enrolment.since"), 1000),
-        ("rotation_pending", "1 while the node has two secrets.", attrgetter("enrolment.rotating"), 1),
-        ("clone_alarm", "1 if two agents ran on its secret of late.", lambda health: health.is_cloned(utc), 1),
-    )
-    for name, text, read, per_unit in gauges:
-        yield from _per_node(name, "gauge", text, chunks, _known(read), per_unit)
-
-
-_Column = Callable[[_Chunk], list[Any]]  # integers, and None for a node that has no such series
-
-
-def _known(read: Callable[[NodeHealth], int]) -> _Column:
-    return lambda chunk: list(map(read, chunk.healths))
-
-
-def _reported(read: Callable[[Status], int | None]) -> _Column:
-    return lambda chunk: list(map(read, chunk.statuses))
-
-
-def _total(position: int) -> _Column:
-    def column(chunk: _Chunk) -> list[int | None]:
-        totals: list[int | None] = list(chunk.totals[position :: len(COUNTS) + _WAYS])
-        for node in chunk.absent[position]:
-            totals[node] = None
-        return totals
-
+def _without(numbers: Sequence[int], absent: Sequence[int]) -> Sequence[int | None]:
+    if not absent:
+        return numbers
+    column: list[int | None] = list(numbers)
+    for node in absent:
+        column[node] = None
     return column
 
 
-def _per_node(
-    name: str, kind: str, text: str, chunks: Sequence[_Chunk], column: _Column, per_unit: int = 1
-) -> Iterator[bytes]:
-    family = Family(f"asconlink_node_{name}", kind, text)
-    yield family.head
-    line = family.series("", SCALED[per_unit], node=NAME)
-    for chunk in chunks:
-        yield fill(line, chunk.names, column(chunk))
+def _keys(chunk: _Chunk, utc: int) -> _Table:
+    """The columns of `_KEYS`."""
+    names, healths = chunk.only([health.enrolment and not health.enrolment.revoked for health in chunk.healths])
+    since, rotating = (list(map(attrgetter(f"enrolment.{name}"), healths)) for name in ("since", "rotating"))
+    return _Table(names, [since, rotating, [health.is_cloned(utc) for health in healths]])
+
+
+def _families(families: Sequence[tuple[str, str, int]], tables: Sequence[_Table]) -> Iterator[bytes]:
+    for position, (name, text, per_unit) in enumerate(families):
+        family = Family(f"asconlink_node_{name}", "counter" if name.endswith("_total") else "gauge", text)
+        yield family.head
+        line = family.series("", SCALED[per_unit], node=NAME)
+        for names, columns in tables:
+            yield fill(line, names, list(columns[position]))
