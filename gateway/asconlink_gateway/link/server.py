@@ -275,10 +275,12 @@ class Server:
             pass
 
     def _send_commands(self) -> None:
+        sessions = self.admission.session_count
         for link, plaintexts in self._commands.poll(self._clock.now(), self._clock.utc()):
             with suppress(SessionSpent):
                 self._outgoing += [(link.route.down, link.session.seal(plaintext)) for plaintext in plaintexts]
-        self.pacer.waiting = self._still_live(self.pacer.waiting, self._clock.now())  # a command ends older sessions
+        if self.admission.session_count != sessions:  # a command ends older ones
+            self.pacer.waiting = self._still_live(self.pacer.waiting, self._clock.now())
 
     def _check_keys(self) -> bool:
         """Take up what the key commands have changed, and return True if there was anything."""
