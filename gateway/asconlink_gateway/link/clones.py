@@ -5,32 +5,34 @@ after the other was first heard. A broker's delays can hide an overlap, but cann
 neither can a restart or a card that moves to another board.
 """
 
-from typing import TypeAlias
+from dataclasses import dataclass
 
 _MAX_PROCESSES = 8
 
-# A process, when it was first heard, and a time after which it was still alive. Before the first it was alive too.
-_Life: TypeAlias = tuple[int, float, float]
 
+@dataclass(slots=True)
+class Life:
+    """Of one of a node's processes. Before it was first heard, it was alive too."""
 
-class CloneWatch:
-    def __init__(self) -> None:
-        self._lives: dict[str, tuple[_Life, ...]] = {}  # by node, the last heard first
+    process: int
+    first_heard: float
+    alive_after: float
+    others: tuple["Life", ...] = ()  # of the node, the last heard first. Only the one that was heard last has them
 
-    def observe(self, node: str, process: int, alive_after: float, now: float) -> float | None:
+    def turn_to(self, process: int, alive_after: float, now: float) -> "Life":
+        """Another process speaks, and its life takes this one's place."""
+        known, self.others = (self, *self.others), ()
+        life = next((life for life in known if life.process == process), None) or Life(process, now, alive_after)
+        life.others = tuple([other for other in known if other is not life][: _MAX_PROCESSES - 1])
+        return life
+
+    def extend(self, alive_after: float) -> float | None:
         """Return the latest time at which this process and another are known to have run together, if any."""
-        first_heard, others, together = now, [], None
-        for life in self._lives.get(node, ()):
-            if life[0] == process:
-                first_heard, alive_after = life[1], max(alive_after, life[2])
-            else:
-                others.append(life)
-        for _, other_first_heard, other_alive_after in others:
-            if alive_after > other_first_heard and other_alive_after > first_heard:
-                both_alive = min(alive_after, other_alive_after)
+        if alive_after > self.alive_after:
+            self.alive_after = alive_after
+        together = None
+        for other in self.others:
+            if self.alive_after > other.first_heard and other.alive_after > self.first_heard:
+                both_alive = min(self.alive_after, other.alive_after)
                 together = both_alive if together is None else max(together, both_alive)
-        self._lives[node] = ((process, first_heard, alive_after), *others[: _MAX_PROCESSES - 1])
         return together
-
-    def forget(self, node: str) -> None:
-        self._lives.pop(node, None)

@@ -1,8 +1,8 @@
-/* What a node that runs steadily adds to its totals between two statuses.
+/* What a node that runs steadily adds to its totals between two statuses, and what is stored of its process.
  *
- * It is a short cut through `Process.after`, `steady_usage` and `Totals.plus`, and gives the same totals. It reads both
+ * These are short cuts through `Process`, `steady_usage` and `Totals.plus`, and give the same results. They read the
  * statuses as they came, since the last one's objects have long left the processor's cache. Whatever is out of the
- * ordinary, such as a count that falls or a second suite, it leaves to those functions.
+ * ordinary, such as a count that falls or a second suite, they leave to Python.
  */
 #define PY_SSIZE_T_CLEAN
 #define Py_LIMITED_API 0x030B0000
@@ -20,6 +20,7 @@ enum { HELD_US = 10, OUTBOX, DROPPED, DAMAGED_OUTBOXES, GAPS = 15, SENT_BYTES = 
 enum { WARM_UPTIME_S = 2, WARM_SESSION_MS = 500, CATCHING_UP = 100, ROUNDING_MS = 1500 }; /* of steady.py */
 enum { MEMORY_S = 4 * 86400 };                                                            /* of data_use.py */
 enum { COUNTS = 5, USAGE_SIZE = 3 + HISTOGRAM_SIZE, BYTES_SIZE = 4 };
+enum { LONGEST_NUMBER = 20, LONGEST_SUITE = 64, LONGEST_JSON = 1024 }; /* of 29 numbers, a suite and 200 letters */
 
 #define BIT(key) ((uint32_t)1 << (key))
 
@@ -185,7 +186,71 @@ static PyObject *add_steadily(PyObject *Py_UNUSED(module), PyObject *arguments)
     return PyBool_FromLong(worked);
 }
 
-static PyMethodDef functions[] = {{"add_steadily", add_steadily, METH_VARARGS, NULL}, {0}};
+static char *put_text(char *out, const char *text)
+{
+    return (char *)memcpy(out, text, strlen(text)) + strlen(text);
+}
+
+static char *put_number(char *out, const char *before, uint64_t number, unsigned base)
+{
+    char digits[LONGEST_NUMBER], *start = digits + LONGEST_NUMBER;
+    do
+        *--start = "0123456789abcdef"[base == 16 ? number % 16 : number % 10];
+    while ((number = base == 16 ? number / 16 : number / 10));
+    for (out = put_text(out, before); start < digits + LONGEST_NUMBER;)
+        *out++ = *start++;
+    return out;
+}
+
+static char *put_array(char *out, const char *before, const uint64_t *numbers, int count)
+{
+    out = put_text(out, before);
+    for (int at = 0; at < count; at++)
+        out = put_number(out, at ? "," : "[", numbers[at], 10);
+    return put_text(out, "]");
+}
+
+static PyObject *process_json(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    const char *report, *suite;
+    Py_ssize_t size;
+    long long times[3];
+    status one;
+    if (!PyArg_ParseTuple(arguments, "y#s(LLL)", &report, &size, &suite, &times[0], &times[1], &times[2])) {
+        if (!PyErr_ExceptionMatches(PyExc_OverflowError)) /* as for a span from a garbled store */
+            return NULL;
+        PyErr_Clear();
+        Py_RETURN_NONE;
+    }
+    span name = span_of(suite, (Py_ssize_t)strlen(suite));
+    if (size_of(name) > LONGEST_SUITE || (times[0] | times[1] | times[2]) < 0 ||
+        !take_status(span_of(report, size), name, &one))
+        Py_RETURN_NONE;
+    char text[LONGEST_JSON], *out = put_number(text, "\"", one.at[PROCESS], 16);
+    out = put_number(out, "\":{\"counter\":", one.at[COUNTER], 10);
+    out = put_number(out, ",\"cpu_us\":", one.at[CPU_US], 10);
+    out = put_number(out, ",\"held_us\":", one.at[HELD_US], 10);
+    out = put_number(out, ",\"dropped\":", one.at[DROPPED], 10);
+    out = put_number(out, ",\"damaged_outboxes\":", one.at[DAMAGED_OUTBOXES], 10);
+    out = put_number(out, ",\"gaps\":", one.at[GAPS], 10);
+    out = put_text(out, ",\"round_trips\":{");
+    if (has(&one, BIT(ROUND_TRIPS)))
+        out = put_array(put_text(put_text(out, "\""), suite), "\":", one.histogram, HISTOGRAM_SIZE);
+    out = put_text(out, "}");
+    uint64_t counted[] = {one.at[SENT_BYTES], one.at[RECEIVED_BYTES], one.at[UPTIME_S]};
+    if (has(&one, BIT(SENT_BYTES) | BIT(RECEIVED_BYTES)))
+        out = put_array(out, ",\"counted\":", counted, 3);
+    if (one.at[SEND_EVERY_MS])
+        out = put_text(out, ",\"gathers\":true");
+    out = put_array(out, ",\"span\":", (uint64_t[]){(uint64_t)times[0], (uint64_t)times[1], (uint64_t)times[2]}, 3);
+    return PyUnicode_FromStringAndSize(text, put_text(out, "}") - text);
+}
+
+static PyMethodDef functions[] = {
+    {"add_steadily", add_steadily, METH_VARARGS, NULL},
+    {"process_json", process_json, METH_VARARGS, NULL},
+    {0},
+};
 static PyModuleDef module = {PyModuleDef_HEAD_INIT, .m_name = "_steady", .m_methods = functions};
 
 PyMODINIT_FUNC PyInit__steady(void)

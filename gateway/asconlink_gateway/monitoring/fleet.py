@@ -12,7 +12,7 @@ from asconlink_common.protocol.outcomes import Outcome
 from asconlink_common.protocol.status import Status
 from asconlink_common.throttle import Throttle
 from asconlink_gateway.keys.key import Enrolment, NodeKey
-from asconlink_gateway.link.clones import CloneWatch
+from asconlink_gateway.link.clones import Life
 from asconlink_gateway.link.peer import Link
 from asconlink_gateway.monitoring.health import FATES, NodeHealth
 from asconlink_gateway.monitoring.snapshot import Figures
@@ -38,7 +38,6 @@ class Fleet:
         self._unsaved_accepted = 0
         self._unsaved_rejections: Counter[tuple[str, str]] = Counter()  # by node and outcome
         self.handshakes = self.expired_readings = 0
-        self._clones = CloneWatch()
         self._inherited: Sums = Counter()
         self._log_limits = {outcome: Throttle(60, burst=3) for outcome in Outcome}
 
@@ -58,8 +57,7 @@ class Fleet:
             if health.enrolment != (enrolment := Enrolment.of(key)):
                 # Not by comparing the alarm's time with the secret's, since the clock may have been wrong for either.
                 if health.enrolment and health.enrolment.since != enrolment.since:  # that secret is gone
-                    health.cloned_at = None
-                    self._clones.forget(key.name)
+                    health.cloned_at = health.life = None
                 self._changed.add(key.name)
             health.enrolment = enrolment  # which shares its parts with the key
 
@@ -69,7 +67,6 @@ class Fleet:
         for name in gone:
             self._changed.discard(name)
             self._lately_heard.pop(name, None)
-            self._clones.forget(name)
         for name in new:
             health = nodes[name] = remembered.get(name) or NodeHealth()
             if health.rejected:  # `status` shows those since the gateway's start
@@ -116,9 +113,12 @@ class Fleet:
         return Figures(self.nodes, self._inherited, utc)
 
     def watch_for_clones(self, link: Link, status: Status, now: float, utc: int) -> None:
-        node = link.route.node
-        if (together := self._clones.observe(node, status.process, link.alive_after(status, now), now)) is not None:
-            health = self.nodes[node]
+        health, alive_after = self.nodes[node := link.route.node], link.alive_after(status, now)
+        if not (life := health.life):
+            life = health.life = Life(status.process, now, alive_after)
+        elif life.process != status.process:
+            life = health.life = life.turn_to(status.process, alive_after, now)
+        if (together := life.extend(alive_after)) is not None:
             was_cloned, health.cloned_at = health.is_cloned(utc), utc - round((now - together) * 1000)
             self._changed.add(node)
             if health.is_cloned(utc) and not was_cloned:

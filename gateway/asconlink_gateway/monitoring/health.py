@@ -9,14 +9,17 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
+from asconlink_common.ciphers import SUITES
 from asconlink_common.protocol import cbor
 from asconlink_common.protocol.messages import pack
 from asconlink_common.protocol.status import HISTOGRAM_SIZE, Status, decode_status
 from asconlink_common.readings import KINDS
 from asconlink_common.times import INSTANTS
 from asconlink_gateway.keys.key import Enrolment
+from asconlink_gateway.link.clones import Life
 from asconlink_gateway.link.fast_status import fast_status
 from asconlink_gateway.monitoring import data_use
+from asconlink_gateway.monitoring._steady import process_json
 from asconlink_gateway.monitoring.process import COUNTS, Process, as_earlier, turn_to
 from asconlink_gateway.monitoring.process import GATHERS as GATHERS
 from asconlink_gateway.monitoring.steady import NO_USAGE, steady_usage
@@ -51,6 +54,7 @@ class NodeHealth:
     accepted: int = 0
     rejected: Mapping[str, int] | None = None  # replaced whole at each change
     fates: MutableSequence[int] = field(default_factory=array("Q", [0] * len(FATES)).__copy__)
+    life: Life | None = None  # of the process that this gateway has heard last
     open_span: Sequence[int] | None = None  # its start, its end so far, and the backlog at its start
 
     @property
@@ -111,7 +115,7 @@ class NodeHealth:
             if not (found := self._count(status, suite)):
                 return None
             process, earlier, sums = found
-        kept = self.cloned_at, self.enrolment, self.accepted, self.rejected, self.fates
+        kept = self.cloned_at, self.enrolment, self.accepted, self.rejected, self.fates, self.life
         return NodeHealth(self.last_seen, suite, report, status, sums, process, earlier, hour, *kept)
 
     def _count(self, status: Status, suite: str) -> tuple[Process | None, str, Totals] | None:
@@ -134,14 +138,18 @@ class NodeHealth:
 
         The open span goes with the newest process, since a gateway of an earlier release may be reading the same store.
         """
-        processes = process.to_json(self.open_span) + self.earlier_processes if (process := self.process) else ""
+        span, newest = self.open_span, None
+        if span and self.report and not self.kept_process and self.suite in SUITES:
+            newest = process_json(self.report, self.suite, span)
+        if not newest:
+            newest = process.to_json(span) if (process := self.process) else ""
         frames = f'"accepted":{self.accepted}'
         if self.rejected:
             for outcome, count in self.rejected.items():
                 frames += f",{_quoted(outcome)}:{count}"
         return (
             f'{{"suite":{_quoted(self.suite)},"totals":{totals_json or self.sums.to_json()},'
-            f'"processes":{{{processes}}},"history_hour":{self.history_hour},'
+            f'"processes":{{{newest}{self.earlier_processes}}},"history_hour":{self.history_hour},'
             f'"cloned_at":{"null" if self.cloned_at is None else self.cloned_at},'
             f'"enrolment":{_enrolment_json(self.enrolment)},"frames":{{{frames}}}}}'
         )

@@ -1,4 +1,4 @@
-"""The short cut through a node's totals gives what the long way gives, or nothing."""
+"""The short cuts through a node's totals and its process give what the long way gives, or nothing."""
 
 from array import array
 from dataclasses import replace
@@ -10,7 +10,9 @@ from asconlink_common.protocol import cbor
 from asconlink_common.protocol.cbor import Unreadable
 from asconlink_common.protocol.messages import STATUS
 from asconlink_common.protocol.status import FIELDS, Status, decode_status, encode_status
+from asconlink_gateway.monitoring._steady import process_json
 from asconlink_gateway.monitoring.health import NodeHealth
+from asconlink_gateway.monitoring.process import COUNTS, Process
 from asconlink_gateway.monitoring.totals import Totals
 
 SUITE = "ascon-128"
@@ -34,14 +36,21 @@ def changed(status, key, value):
 
 def after(health, report, suite=SUITE):
     report = encode_status(report) if isinstance(report, Status) else report
-    return health.after(decode_status(cbor.loads(report)), report, suite, 0)
+    if new := health.after(decode_status(cbor.loads(report)), report, suite, 0):
+        new.extend_span(health, 1000)
+    return new
+
+
+def spelt_out(health):
+    """It takes no short cut."""
+    return replace(health, kept_process=health.process)
 
 
 def is_taken(health, report, suite=SUITE):
     """And either way, the result is the long way's."""
     report = encode_status(report) if isinstance(report, Status) else report
-    short, long = (after(each, report, suite) for each in (health, replace(health, kept_process=health.process)))
-    assert (short and short.to_json()) == (long and long.to_json())
+    short, long = after(health, report, suite), after(spelt_out(health), report, suite)
+    assert (short and short.to_json()) == (long and spelt_out(long).to_json())
     return bool(health.sums.plus_steadily(health.report, report, suite))
 
 
@@ -116,6 +125,14 @@ def test_it_leaves_a_new_suite_a_new_part_and_an_overflow_to_the_long_way(warm):
         numbers = array("Q", warm.sums.numbers)
         numbers[position] = 2**64 - 1
         is_taken(replace(warm, sums=Totals(warm.sums.layout, numbers)), running(30))
+
+
+def test_it_writes_the_longest_process_and_leaves_a_span_that_is_out_of_range(warm):
+    most = 2**63 - 1
+    counts = dict.fromkeys(("process", "counter", *COUNTS, "sent_bytes", "received_bytes", "send_every_ms"), most)
+    status = running(2**31 - 2, **counts, round_trips={SUITE: [most] * 16})
+    assert process_json(encode_status(status), SUITE, [most] * 3) == Process.of(status).to_json([most] * 3)
+    assert all(process_json(warm.report, SUITE, [0, 0, odd]) is None for odd in (-1, 2**63))
 
 
 def test_it_agrees_on_what_is_cut_or_garbled(warm):
