@@ -30,6 +30,8 @@ log = logging.getLogger(__name__)
 _POLL_INTERVAL = 0.25
 _IDLE_AFTER = 1  # an idle gateway does not wake for its chores
 _STALL = 30
+# After a start the indexer waits so long for each node, since it would delay the nodes' new sessions.
+_TIME_TO_RETURN = 0.0005
 # A batch makes thousands of short-lived objects, and no cycles. By default each 700 would start a collection, and
 # soon one over all the objects of the fleet.
 _OBJECTS_PER_COLLECTION = 50_000
@@ -78,7 +80,7 @@ def run_gateway(site: Site, settings: GatewaySettings, stop: threading.Event) ->
             return "; ".join(problems + ["the gateway is stalled"] * (clock.now() - last_turn > _STALL))
 
         resources.enter_context(endpoints.serve(listener, metrics, health))
-        read_at = -math.inf
+        read_at, index_from = -math.inf, clock.now() + _TIME_TO_RETURN * len(server.fleet.served)
         while not stop.is_set():
             watchdog.feed()
             portions = read_ahead(_wait_for_frames(server, connection, clock, read_at), lambda: connection.poll(0))
@@ -89,7 +91,7 @@ def run_gateway(site: Site, settings: GatewaySettings, stop: threading.Event) ->
                 connection.publish_all(server.process(portion))
             if server.admission.hellos:
                 connection.publish_all(server.admission.answer_waiting_hellos(clock.now(), clock.utc()))
-            else:
+            elif clock.now() >= index_from:
                 server.indexer.step()  # after the acks have left
             assignment.follow(connection, server.fleet.served)
             problems, last_turn = _problems(server, connection), clock.now()
