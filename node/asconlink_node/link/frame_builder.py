@@ -61,11 +61,9 @@ class FrameBuilder:
 
         `taken` is how many of the frame's bytes another message needs.
         """
-        if not (self._waiting or self._outbox):
+        if not (self._waiting or self._outbox.has_more_to_lend):
             return None
         self._borrow()
-        if not self._waiting:
-            return None
         records: dict[int, bytes] = {}
         room, keys = messages.ROOM - taken, KeyNumbers()
         packer = Packer() if packed and self._gateway.understands(messages.PACKED) else None

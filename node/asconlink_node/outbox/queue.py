@@ -80,7 +80,7 @@ class Outbox:
     def is_drained(self) -> bool:
         """Whether all is delivered that can be."""
         if self.keeps_some:
-            return not (self._lent or self._has_more_to_lend)
+            return not (self._lent or self.has_more_to_lend)
         return not (len(self) and (self._has_more_copies or self._unwritten))
 
     @property
@@ -88,7 +88,7 @@ class Outbox:
         return self._last_kept > 0
 
     @property
-    def _has_more_to_lend(self) -> bool:
+    def has_more_to_lend(self) -> bool:
         """Those that are kept are not counted, since there may be a million."""
         return self._cursor < self.last_row_id if self.keeps_some else len(self) > len(self._lent)
 
@@ -115,7 +115,7 @@ class Outbox:
     def lend(self, most: int) -> dict[int, Entry]:
         """Up to `most` of the oldest readings that have not been lent."""
         lent: dict[int, Entry] = {}
-        while not lent and self._has_more_to_lend and (found := self._read_on(most)):
+        while not lent and self.has_more_to_lend and (found := self._read_on(most)):
             garbled = [row_id for row_id, entry in found.items() if not (entry or self._is_taken(row_id))]
             if garbled:
                 log.warning("%d queued readings were garbled on the card", len(garbled))
