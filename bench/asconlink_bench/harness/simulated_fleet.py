@@ -25,6 +25,7 @@ from asconlink_node.settings import NodeSettings
 _CLOCK = Clock()
 _READINGS = 10_000  # that the nodes take in turn, since to make one costs more than to send it
 _TIMEOUT = 300
+_BURST = 100  # when it falls behind, so many send together. To wake the broker for each costs more than the packet
 
 
 class _Line:
@@ -44,6 +45,7 @@ class SimulatedFleet:
         self._selector = selectors.DefaultSelector()
         self._lines: dict[Login, _Line] = {}
         self._timers: list[tuple[float, int, Member]] = []
+        self._unsent: list[tuple[BareConnection, bytes]] = []
         self._tickets = count()  # of the timers, so that two of one time need not compare their members
         logging.getLogger("asconlink_node").setLevel(logging.ERROR)
         gc.disable()  # the nodes make no cycles, and a collection would stall all of them at once
@@ -90,9 +92,10 @@ class SimulatedFleet:
                     continue
                 member.turn_due = math.inf
                 if member.connection:
-                    self._wake(member, member.turn(_CLOCK.now()))
+                    self._turn(member, _CLOCK.now())
                 else:
                     self._join(member)
+            self._send()
             if _CLOCK.now() >= end:
                 return
 
@@ -150,14 +153,24 @@ class SimulatedFleet:
                 topic, frame = topic_and_payload(body)
                 for member in line.by_topic.values() if topic == self._hint else (line.by_topic[topic],):
                     member.receive(topic, frame, now)
-                    self._wake(member, member.turn(now))
+                    self._turn(member, now)
             elif kind == SUBACK:
                 member = line.subscribing.popleft()
                 line.by_topic[member.route.down], member.connection = member, line.connection
                 if member.interval < math.inf:
                     member.sample_due = now + self._rng.uniform(0, member.interval)
                 member.core.client.connected(now)
-                self._wake(member, member.turn(now))
+                self._turn(member, now)
+
+    def _turn(self, member: Member, now: float) -> None:
+        self._wake(member, member.turn(now, self._unsent))
+        if len(self._unsent) >= _BURST:
+            self._send()
+
+    def _send(self) -> None:
+        for connection, packets in self._unsent:
+            connection.send(packets)
+        self._unsent.clear()
 
     def _wake(self, member: Member, due: float) -> None:
         if due < member.turn_due:

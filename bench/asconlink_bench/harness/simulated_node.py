@@ -52,7 +52,7 @@ class Member:
         assert isinstance(self.core.outbox, _MemoryOutbox)
         return bool(self.sampled) and (self.core.outbox.last_id - record_id) % 2**64 < self.sampled
 
-    def turn(self, now: float) -> float:
+    def turn(self, now: float, unsent: list[tuple[BareConnection, bytes]]) -> float:
         """Do what is due, and return when more will be."""
         assert self.connection
         client, outbox = self.core.client, self.core.outbox
@@ -63,7 +63,7 @@ class Member:
             self._sample(now)
         if outbox or now >= (due := client.due):
             if frames := client.poll(now):
-                self.connection.send(b"".join([publish_packet(self._up, frame) for frame in frames]))
+                unsent.append((self.connection, b"".join([publish_packet(self._up, frame) for frame in frames])))
             due = client.due
         return min(self.sample_due, due)
 
