@@ -13,6 +13,7 @@ from asconlink_gateway.store.blocks._loops import pack_rows
 from asconlink_gateway.store.blocks.coverage import Coverage
 from asconlink_gateway.store.blocks.fields import Fields
 from asconlink_gateway.store.blocks.intake import OWN_COLUMNS, Intake, points_from
+from asconlink_gateway.store.blocks.plain import plain_points
 from asconlink_gateway.store.blocks.points import Points, absent
 from asconlink_gateway.store.rows import ABSENT, READING_COLUMNS, Row
 
@@ -63,6 +64,8 @@ class Shortcut:
             yield step
 
     def _points(self, kind: str, packed: bytearray, fields: Fields) -> Points:
+        if not self._letters and (points := plain_points(kind, packed, fields)):
+            return points
         integers, floats, width = array("q", packed), array("d", packed), _WIDTHS[kind]
         row_ids, nothing = integers[0::width], absent(len(floats) // width).tobytes()
         present = {
