@@ -34,7 +34,7 @@ import json
 from asconlink_gateway.store.sqlite.backend import SqliteBackend
 real = SqliteBackend.insert_readings
 def add_readings(self, rows):
-    doubled = [[row[0], 1, *row[2:]] for row in rows if json.loads(row[-2])["n"] == 5]
+    doubled = [(row[0], 1, *row[2:]) for row in rows if json.loads(row[-2])["n"] == 5]
     return real(self, doubled + [row for row in rows if json.loads(row[-2])["n"] not in (7, 8, 9)])
 SqliteBackend.insert_readings = add_readings
 """

@@ -71,7 +71,7 @@ def test_the_armv6_wheel_is_hard_float_and_holds_no_later_instruction(wheel, tmp
     with zipfile.ZipFile(wheel("armv6l")) as archive:
         libraries = [archive.extract(name, tmp_path) for name in archive.namelist() if name.endswith(".so")]
     assert wheel("armv6l").name.endswith("-cp311-abi3-linux_armv6l.whl")
-    assert len(libraries) == 7
+    assert len(libraries) == 9
     for path in libraries:
         tags = dict(re.findall(r"Tag_(\w+): (.*)", run("readelf", "-A", path).stdout))
         assert (tags["CPU_arch"], tags["FP_arch"], tags["ABI_VFP_args"]) == ("v6", "VFPv2", "VFP registers")

@@ -162,7 +162,7 @@ def date_no_reading_later_than_its_arrival(patch):
     real = SqliteBackend.insert_readings
 
     def add_readings(self, rows):
-        return real(self, [[*row[:TIME], min(row[TIME], row[RECEIVED]), *row[RECEIVED:]] for row in rows])
+        return real(self, [(*row[:TIME], min(row[TIME], row[RECEIVED]), *row[RECEIVED:]) for row in rows])
 
     patch.setattr(SqliteBackend, "insert_readings", add_readings)
 
