@@ -1,8 +1,10 @@
 """The short cut in C gives the rows that Python gives, or leaves the plaintext to it."""
 
 import gc
+import math
 import sys
 from collections import Counter
+from itertools import combinations
 
 import cbor2
 import pytest
@@ -136,11 +138,10 @@ def test_a_batch_of_any_size_is_stored_in_order_and_counted(world, count):
     assert all(None not in reading.values() and len(reading) == 10 for reading in stored)
 
 
-@pytest.mark.parametrize("layouts", [0, 99])
+@pytest.mark.parametrize("usual_after", [0, math.inf])
 @pytest.mark.parametrize("odd_one", [0, 63, 64, 127, 128])
-def test_a_cell_that_only_one_row_of_a_large_batch_has_is_stored(world, monkeypatch, odd_one, layouts):
-    monkeypatch.setattr(inserts, "_MOST_LAYOUTS", layouts)
-    monkeypatch.setattr(inserts, "_layouts", set())
+def test_a_cell_that_only_one_row_of_a_large_batch_has_is_stored(world, monkeypatch, odd_one, usual_after):
+    monkeypatch.setattr(inserts, "_USUAL_AFTER", usual_after)
     rows = [decode_row("pi", usual(n), EPOCH) for n in range(130)]
     rows[odd_one] = decode_row("pi", [0, odd_one, None, 3, [2, "tank", None, "{}"]], EPOCH)
     with (store := world.gateway.store.backend).transaction():
@@ -149,6 +150,16 @@ def test_a_cell_that_only_one_row_of_a_large_batch_has_is_stored(world, monkeypa
     assert stored == [tuple(None if cell is ABSENT else cell for cell in row) for row in rows]
 
 
-def test_a_large_batch_of_one_reading_stores_it_once(world):
+def test_a_layout_that_keeps_coming_gets_its_own_statement_however_many_came_before():
+    row = decode_row("pi", usual(), EPOCH)
+    for filled in combinations(range(len(row)), 2):
+        list(inserts.inserts([tuple(1 if column in filled else ABSENT for column in range(len(row)))] * 64))
+    sizes = [len(cells) for _, cells in inserts.inserts([decode_row("pi", usual(n), EPOCH) for n in range(640)])]
+    assert sizes[-1] < 64 * len(row) / 4
+    assert len(inserts._uses) < 100
+
+
+def test_a_large_batch_of_one_reading_stores_it_once(world, monkeypatch):
+    monkeypatch.setattr(inserts, "_USUAL_AFTER", 0)
     with (store := world.gateway.store.backend).transaction():
         assert store.insert_readings([decode_row("pi", usual(), EPOCH)] * 64).total() == 1
