@@ -90,8 +90,8 @@ def run_gateway(site: Site, settings: GatewaySettings, stop: threading.Event) ->
             for portion in portions:
                 connection.publish_all(server.process(portion))
             if server.admission.hellos:
-                connection.publish_all(server.admission.answer_waiting_hellos(clock.now(), clock.utc()))
-            elif clock.now() >= index_from:
+                connection.publish_all(server.answer_waiting_hellos())
+            if not server.admission.hellos and clock.now() >= index_from:
                 server.indexer.step()  # after the acks have left
             assignment.follow(connection, server.fleet.served)
             problems, last_turn = _problems(server, connection), clock.now()

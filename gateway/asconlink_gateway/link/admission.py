@@ -8,7 +8,6 @@ Nothing that a forger can send changes anything here.
 import heapq
 import math
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from random import Random
 from typing import NamedTuple
@@ -48,6 +47,9 @@ class RejectedFrame(NamedTuple):
     route: Route | None
     outcome: Outcome
     reply: bytes | None = None
+
+
+Verdict = Opened | Welcomed | RejectedFrame
 
 
 class Admission:
@@ -116,7 +118,7 @@ class Admission:
                 heapq.heappush(self._expiry_times, second)
             self._expiring[second][peer] = None
 
-    def admit(self, topic: str, payload: bytes, now: float, utc: int) -> Opened | Welcomed | RejectedFrame:
+    def admit(self, topic: str, payload: bytes, now: float, utc: int) -> Verdict:
         peer = self._peers.get(topic)
         try:
             frame = parse_up(payload, peer.tag_size if peer else 0)
@@ -158,14 +160,22 @@ class Admission:
         has_replaced_one = self.hellos.add(peer, responder, secret)
         return RejectedFrame(peer.route, Outcome.RATE_LIMITED) if has_replaced_one else Welcomed(peer.route, None)
 
-    def answer_waiting_hellos(self, now: float, utc: int) -> list[tuple[str, bytes]]:
-        """Some of them, with the topic of each WELCOME. A node's key may have changed while its HELLO waited."""
-        welcomes = []
+    def answer_waiting_hellos(self, now: float, utc: int) -> list[Verdict]:
+        """Some of them. A node's key may have changed while its HELLO waited."""
+        verdicts: list[Verdict] = []
         for peer, (responder, secret) in self.hellos.take_some():
-            if self._peers.get(peer.route.up) is peer and secret in peer.key.secrets and peer.key.suite in self._suites:
-                with suppress(Rejected):
-                    welcomes.append((peer.route.down, self._welcome(peer, responder, secret, now, utc)))
-        return welcomes
+            is_known = self._peers.get(peer.route.up) is peer
+            try:
+                if not is_known:
+                    raise Rejected(Outcome.UNKNOWN_NODE)
+                if secret not in peer.key.secrets:
+                    raise Rejected(Outcome.REVOKED if peer.key.revoked else Outcome.BAD_TAG)
+                if peer.key.suite not in self._suites:
+                    raise Rejected(Outcome.NO_SESSION)
+                verdicts.append(Welcomed(peer.route, self._welcome(peer, responder, secret, now, utc)))
+            except Rejected as rejection:
+                verdicts.append(RejectedFrame(peer.route if is_known else None, rejection.outcome))
+        return verdicts
 
     def _welcome(self, peer: Peer, responder: Responder, secret: bytes, now: float, utc: int) -> bytes:
         while (handle := self._rng.randbytes(4)) in peer.links:

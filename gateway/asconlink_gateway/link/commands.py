@@ -95,6 +95,10 @@ class CommandSender:
         self._looked_at = self._looked_before = -math.inf
         self._errors, self._warnings = Throttle(60, burst=1), Throttle(3600, burst=1)
 
+    @property
+    def has_open(self) -> bool:
+        return bool(self._pending)
+
     def hurry(self, awake: Iterable[str] = ()) -> None:
         """A node has answered a command or begun a session, so its next one need not wait.
 

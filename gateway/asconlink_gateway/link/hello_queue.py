@@ -38,6 +38,9 @@ class HelloQueue:
         self._waiting[peer] = responder, secret
         return had_one
 
+    def clear(self) -> None:
+        self._waiting.clear()
+
     def take_some(self) -> list[tuple[Peer, tuple[Responder, bytes]]]:
         """Of the nodes that have waited longest."""
         return [self._waiting.popitem(last=False) for _ in range(min(len(self), AT_ONCE))]

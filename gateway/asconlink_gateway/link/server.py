@@ -25,7 +25,7 @@ from asconlink_common.protocol.session import SessionSpent
 from asconlink_common.times import format_duration
 from asconlink_gateway.keys.key import NodeKey
 from asconlink_gateway.keys.keystore import Keystore
-from asconlink_gateway.link.admission import Admission, Opened, Welcomed
+from asconlink_gateway.link.admission import Admission, Opened, Verdict, Welcomed
 from asconlink_gateway.link.assignment import Assignment
 from asconlink_gateway.link.batch import Batch
 from asconlink_gateway.link.commands import CommandSender, frame_size
@@ -88,7 +88,9 @@ class Server:
         if abs(utc / 1000 - now - self._clock_offset) > _CLOCK_STEP:  # it may no longer be synchronised
             self._watch_clock()
         self._check_keys()
-        probes, replies = self._admit(frames, now, utc) if frames and not self.keystore_failing else ([], [])
+        admit = self.admission.admit
+        verdicts = [] if self.keystore_failing else [admit(topic, payload, now, utc) for topic, payload in frames]
+        probes, replies = self._sort(verdicts, now) if verdicts else ([], [])
         if self._check_keys():  # a slow batch must not outlast a revocation
             probes = self._still_live(probes, now)
         if probes:
@@ -102,6 +104,12 @@ class Server:
         # Acks go before a WELCOME, after which the node would no longer listen for them.
         outgoing, self._outgoing = self._outgoing + replies, []
         return outgoing
+
+    def answer_waiting_hellos(self) -> list[tuple[str, bytes]]:
+        """Some of them. The acks that their nodes wait for come first."""
+        now = self._clock.now()
+        _, replies = self._sort(self.admission.answer_waiting_hellos(now, self._clock.utc()), now)
+        return self.process([]) + replies
 
     def see_broker(self, error: str) -> None:
         """`error` says why the gateway is not subscribed, or is empty. A change is saved on the next turn."""
@@ -149,24 +157,20 @@ class Server:
             for link in self.admission.sessions():
                 self._send(link, [messages.encode_renew()])
 
-    def _admit(
-        self, frames: Sequence[tuple[str, bytes]], now: float, utc: int
-    ) -> tuple[list[Opened], list[tuple[str, bytes]]]:
+    def _sort(self, verdicts: Sequence[Verdict], now: float) -> tuple[list[Opened], list[tuple[str, bytes]]]:
         """Give the pacer its frames. Return the probes, and the replies to HELLOs."""
         opened: list[Opened] = []
         probes: list[Opened] = []
         replies, welcomed = [], set()
-        admit = self.admission.admit
-        for topic, payload in frames:
-            verdict = admit(topic, payload, now, utc)
+        for verdict in verdicts:
             if isinstance(verdict, Opened):
                 (probes if verdict.plaintext[:3] == messages.LONE_PROBE else opened).append(verdict)
                 continue
-            if isinstance(verdict, Welcomed):
+            if not isinstance(verdict, Welcomed):
+                self.fleet.rejected(verdict.route.node if verdict.route else UNKNOWN_NODES, verdict.outcome, now)
+            elif verdict.reply:
                 self.fleet.handshakes += 1
                 welcomed.add(verdict.route)
-            else:
-                self.fleet.rejected(verdict.route.node if verdict.route else UNKNOWN_NODES, verdict.outcome, now)
             if verdict.route and verdict.reply:
                 replies.append((verdict.route.down, verdict.reply))
         self.pacer.add(opened)
@@ -275,11 +279,10 @@ class Server:
             pass
 
     def _send_commands(self) -> None:
-        sessions = self.admission.session_count
         for link, plaintexts in self._commands.poll(self._clock.now(), self._clock.utc()):
             with suppress(SessionSpent):
                 self._outgoing += [(link.route.down, link.session.seal(plaintext)) for plaintext in plaintexts]
-        if self.admission.session_count != sessions:  # a command ends older ones
+        if self._commands.has_open:  # a command ends older sessions
             self.pacer.waiting = self._still_live(self.pacer.waiting, self._clock.now())
 
     def _check_keys(self) -> bool:
@@ -297,6 +300,7 @@ class Server:
             if not self.keystore_failing:
                 log.error("cannot read the keystore: %s; admitting nothing, since a node may be revoked", error.reason)
             self.keystore_failing, self.pacer.waiting = True, []
+            self.admission.hellos.clear()
             return False
         if self.keystore_failing:
             log.info("the keystore can be read again")

@@ -1,14 +1,24 @@
+import gc
+import threading
+from dataclasses import replace
+from unittest.mock import Mock
+
 import pytest
 
+from asconlink_common.address import Address
 from asconlink_common.protocol.frames import WELCOME, parse_down
 from asconlink_common.protocol.handshake import Initiator
 from asconlink_deploy.site.enrolment import enroll, revoke
+from asconlink_gateway import service
 from asconlink_gateway.link import hello_queue
+from asconlink_gateway.link.indexer import Indexer
+from asconlink_gateway.link.pacer import Pacer
+from asconlink_gateway.store.errors import StoreError
 from support.world import weather
 
 
 def answer(world):
-    return world.gateway.server.admission.answer_waiting_hellos(world.now(), world.utc())
+    return world.gateway.server.answer_waiting_hellos()
 
 
 @pytest.fixture
@@ -68,10 +78,50 @@ def test_readings_pass_the_queue_and_hellos_do_not(world, node):
     assert late.core.client.session
 
 
-@pytest.mark.parametrize("withdraw", [revoke, lambda site, names: enroll(site, names, replace=True)])
-def test_a_secret_that_is_withdrawn_while_its_hello_waits_gets_no_session(world, node, withdraw):
+@pytest.mark.parametrize(
+    ("withdraw", "outcome"), [(revoke, "revoked"), (lambda site, names: enroll(site, names, replace=True), "bad_tag")]
+)
+def test_a_secret_that_is_withdrawn_while_its_hello_waits_gets_no_session(world, node, withdraw, outcome):
     ask(world, node, 1)
     node.kill()
     withdraw(world.site, ["pi"])
     world.run(0.5)
     assert (answer(world), world.gateway.server.admission.sessions()) == ([], [])
+    assert (world.gateway.server.fleet.handshakes, world.gateway.health().rejected) == (1, {outcome: 1})
+
+
+def test_no_hello_is_answered_while_the_keystore_cannot_be_read(world, node, monkeypatch):
+    ask(world, node, 1)
+    monkeypatch.setattr(world.gateway.server._assignment, "refresh", Mock(side_effect=StoreError("it is locked")))
+    world.run(0.3)
+    assert (answer(world), len(world.gateway.server.admission.hellos)) == ([], 0)
+
+
+def test_a_welcome_that_has_waited_follows_the_acks_of_its_node(world, node):
+    server = world.gateway.server
+    server.pacer = Pacer(0.4)
+    node.sample(weather(1))
+    world.run(0.1)
+    ask(world, node, 1)
+    node.sample(weather(2))
+    assert server.process([(node.up, frame) for frame in node.core.client.poll(node.now())]) == []
+    assert [frame.startswith(WELCOME) for _, frame in answer(world)] == [False, True]
+    assert len(world.readings()) == 2
+
+
+def test_a_renewal_in_each_busy_turn_does_not_keep_the_indexer_from_its_work(world, node, monkeypatch):
+    stop, numbers, step = threading.Event(), iter(range(1, 6)), Mock()
+
+    def poll(_):
+        if (number := next(numbers)) == 5:
+            stop.set()
+        hello = Initiator(node.bundle.route, node.bundle.secret, number.to_bytes(4)).hello.encode()
+        return [(node.up, b"x")] * hello_queue.AT_ONCE + [(node.up, hello)]
+
+    world.gateway.kill()
+    monkeypatch.setattr(service, "Connection", Mock(return_value=Mock(poll=poll)))
+    monkeypatch.setattr(service, "_TIME_TO_RETURN", 0)
+    monkeypatch.setattr(Indexer, "step", step)
+    monkeypatch.setattr(gc, "set_threshold", Mock())
+    service.run_gateway(world.site, replace(world.site.settings(), http=Address("127.0.0.1", 0)), stop)
+    assert step.call_count == 5
