@@ -113,10 +113,10 @@ def happen(store, event, step, stored):
             # A clock that is behind leaves the readings that seem to lie in the future.
             store.sweep(Retention(age=3600), EPOCH + (hours if clock_is_behind else step + hours) * HOUR, gently=False)
         case "complete", index, sensor if stored:
-            fuller = stored[index % len(stored)].copy()
+            fuller = list(stored[index % len(stored)])
             fuller[MORE], fuller[SENSOR] = '{"battery_v":1.5,"wind_gust_m_s":9}', sensor or fuller[SENSOR]
             with store.backend.transaction():
-                complete([Completion(fuller[ID], fuller)], store.backend)
+                complete([Completion(fuller[ID], tuple(fuller))], store.backend)
             store.follower.note(None)
 
 
