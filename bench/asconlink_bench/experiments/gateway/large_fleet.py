@@ -4,9 +4,12 @@ import logging
 import time
 from contextlib import closing
 
+import psutil
+
 from asconlink_bench.experiments.gateway import steady
 from asconlink_bench.experiments.gateway.settings import Settings
 from asconlink_bench.harness.prepared_hellos import PreparedHellos
+from asconlink_bench.harness.processes import cpu_seconds
 from asconlink_bench.harness.releases import lab_of
 from asconlink_bench.harness.simulated_fleet import SimulatedFleet
 from asconlink_bench.results.targets import MIB, Figure
@@ -32,10 +35,13 @@ FIGURES = {
     "fleet_resume_nodes_seconds": Figure("    the simulated nodes' CPU meanwhile", "s"),
     "fleet_against_resume_seconds": Figure("    the other release", "s"),
     "fleet_resume_against_ratio": Figure("    as a share of the other release's", "%", 0.01, most=1 / 2),
+    "fleet_resume_cpu_seconds": Figure("  the gateway's CPU from its start until then", "s"),
+    "fleet_against_resume_cpu_seconds": Figure("    the other release", "s"),
+    "fleet_resume_cpu_against_ratio": Figure("    as a share of the other release's", "%", 0.01),
     "fleet_return_seconds": Figure("  all have delivered a reading, of one each 10 s", "s", most=60),
     "fleet_against_return_seconds": Figure("    the other release", "s"),
 }
-_COMPARED = {"cpu": "share", "scrape": "seconds", "resume": "seconds"}
+_COMPARED = {"cpu": "share", "scrape": "seconds", "resume": "seconds", "resume_cpu": "seconds"}
 _INTERVAL = 10
 _SPARE_FILES = 100
 _SCRAPES = 3
@@ -89,6 +95,7 @@ def _kill(lab: Lab, fleet: SimulatedFleet) -> dict[str, float]:
     results = {
         "fleet_resume_seconds": time.monotonic() - began,
         "fleet_resume_nodes_seconds": time.process_time() - own_cpu,
+        "fleet_resume_cpu_seconds": cpu_seconds(psutil.Process(lab.children["gateway"].process.pid)),
     }
     fleet.run_until_all_deliver(more_than=delivered)
     return results | {"fleet_return_seconds": time.monotonic() - began}
