@@ -15,9 +15,7 @@ if running("dashboard"):
 """
 SLOW_ROLLUPS = """
 if running("gateway"):
-    from asconlink_gateway.link import indexer
     from asconlink_gateway.store.blocks import changes
-    indexer._DUE = ((0, 1000),)
     before(changes, "add", lambda database, intake: burn(0.001 * len(intake)))
 """
 

@@ -21,6 +21,11 @@ if running("_subscribe"):
     from paho.mqtt.client import MQTTMessage
     before(MQTTMessage, "__init__", lambda *_: burn(500e-6))
 """
+SLOW_ROLLUPS = """
+if running("gateway"):
+    from asconlink_gateway.store.blocks import changes
+    before(changes, "add", lambda database, intake: burn(0.3 * bool(intake)))
+"""
 # It stands in for Telegraf, which no package of Debian holds.
 SLOW_TELEGRAF = """
 import json, sys, tomllib
@@ -81,6 +86,12 @@ def test_planted_cpu_time_shows_in_the_gateway_and_in_its_yardsticks(planted, tm
 
 
 @pytest.mark.system("Mosquitto")
+def test_the_rollups_that_follow_the_last_ack_count_in_the_cpu_for_a_reading(planted):
+    results, _ = planted(SLOW_ROLLUPS, "gateway", "--parts=cpu", "--nodes=2", "--frames=5000")
+    assert results["single_cpu_seconds"] >= 0.3 / 1000
+
+
+@pytest.mark.system("Mosquitto")
 def test_a_planted_delay_shows_in_the_probes(planted):
     results, misses = planted(SLOW_ANSWERS, "gateway", "--parts=probe", "--probes=10")
     assert results["probe_seconds"] >= 0.02
@@ -95,7 +106,7 @@ def test_planted_memory_and_a_slow_start_show_and_no_node_loses_or_starves(plant
     assert 300 * MIB < results["fleet_memory_bytes"] < 450 * MIB
     assert "fleet_memory_bytes" in misses
     assert results["fleet_return_seconds"] >= results["fleet_resume_seconds"] >= 4
-    for what, unit in (("cpu", "share"), ("scrape", "seconds"), ("resume", "seconds")):
+    for what, unit in (("cpu", "share"), ("scrape", "seconds"), ("resume", "seconds"), ("resume_cpu", "seconds")):
         ours, theirs = results[f"fleet_{what}_{unit}"], results[f"fleet_against_{what}_{unit}"]
         assert results[f"fleet_{what}_against_ratio"] == pytest.approx(ours / theirs)
     assert "fleet_resume_against_ratio" in misses

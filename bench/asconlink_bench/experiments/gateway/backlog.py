@@ -7,7 +7,6 @@ window. All nodes send the same readings, which the gateway cannot profit from: 
 import logging
 import selectors
 import statistics
-import time
 from collections import defaultdict, deque
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
@@ -23,15 +22,13 @@ from asconlink_bench.harness.packets import publish_packet
 from asconlink_bench.harness.prober import Prober
 from asconlink_bench.harness.processes import cpu_seconds, cpu_seconds_once_idle
 from asconlink_bench.harness.progress import counted
+from asconlink_bench.harness.rollups import wait_for_rollups
 from asconlink_bench.harness.scratch import add_plain_login, scratch_lab
 from asconlink_bench.results.targets import Figure
 from asconlink_common.clock import Clock
 from asconlink_common.errors import Failure
 from asconlink_common.protocol.limits import MAX_IN_FLIGHT
 from asconlink_deploy.lab.local import Lab
-from asconlink_gateway.link.indexer import WORTH_A_PAUSE
-from asconlink_gateway.store.blocks.coverage import Coverage
-from asconlink_gateway.store.opening import storage_of
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +45,6 @@ _MESSAGE_SIZE = 96
 _WINDOW = MAX_IN_FLIGHT - 1
 _TIMEOUT = 30
 _LEAST_READINGS = 200  # of a node. Fewer are no backlog
-_LONGEST_ROLLUP_WAIT = 90
 
 
 def measure(settings: Settings) -> dict[str, float]:
@@ -101,7 +97,7 @@ class _Sender:
 def _deliver(lab: Lab, probers: Sequence[Prober], backlog: Sequence[Sending], readings: int) -> float:
     """The gateway's CPU seconds, with the rollups that it makes after the last ack."""
     senders = [_Sender(prober, backlog) for prober in probers]
-    gateway, stored = psutil.Process(lab.children["gateway"].process.pid), _progress(lab)[0]
+    gateway, stored = psutil.Process(lab.children["gateway"].process.pid), lab.stored()
     began = cpu_seconds(gateway)
     with selectors.DefaultSelector() as selector:
         for sender in senders:
@@ -113,18 +109,7 @@ def _deliver(lab: Lab, probers: Sequence[Prober], backlog: Sequence[Sending], re
             for key, _ in ready:
                 if not key.data.go_on():
                     selector.unregister(key.fileobj)
-    if (arrived := _progress(lab)[0] - stored) != readings:
+    if (arrived := lab.stored() - stored) != readings:
         raise Failure(f"{readings} readings were acknowledged, but {arrived} stored")
-    deadline = time.monotonic() + _LONGEST_ROLLUP_WAIT
-    while _progress(lab)[1] >= WORTH_A_PAUSE:
-        if time.monotonic() > deadline:
-            raise Failure(f"the gateway made no rollups for {_LONGEST_ROLLUP_WAIT} s")
-        time.sleep(0.05)
+    wait_for_rollups(lab)
     return cpu_seconds_once_idle(gateway) - began
-
-
-def _progress(lab: Lab) -> tuple[int, int]:
-    """How many readings are stored, and how many of them are in no rollup yet. Nothing is ever removed here."""
-    with closing(storage_of(lab.site).reader()) as store:
-        last = store.backend.last_row_id()
-        return last, last - Coverage.load(store.backend.database).done

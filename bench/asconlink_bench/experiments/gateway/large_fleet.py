@@ -1,4 +1,4 @@
-"""One gateway and thousands of nodes, each with a reading and a status every 10 s. It is killed halfway."""
+"""One gateway and thousands of nodes, each with a reading and a status every 10 s. It is killed on the way."""
 
 import logging
 import time
@@ -77,8 +77,9 @@ def _measure(release: str | None, settings: Settings) -> dict[str, float]:
         before = steady.usage(lab, fleet, settings.duration, _SCRAPES)
         with hellos.in_use():
             results = _kill(lab, fleet)
-        log.info("all deliver again; going on for %.0f s", settings.duration)
-        after = steady.usage(lab, fleet, settings.duration, _SCRAPES)
+        longer = 2 * settings.duration  # by default a minute, in which the gateway makes its rollups once
+        log.info("all deliver again; going on for %.0f s", longer)
+        after = steady.usage(lab, fleet, longer, 2 * _SCRAPES)
         results["fleet_readings"], results["fleet_lost"] = steady.sent_and_lost(lab, fleet)
     return results | {f"fleet_{key}": max(both) for key, *both in zip(steady.Usage._fields, before, after, strict=True)}
 

@@ -23,6 +23,7 @@ from asconlink_bench.harness.packets import publish_packet
 from asconlink_bench.harness.prober import Prober
 from asconlink_bench.harness.processes import cpu_seconds, cpu_seconds_once_idle
 from asconlink_bench.harness.progress import counted
+from asconlink_bench.harness.rollups import wait_for_rollups
 from asconlink_bench.harness.scratch import add_plain_login, scratch_lab
 from asconlink_bench.harness.traffic import usual_readings
 from asconlink_bench.results.targets import Figure
@@ -135,7 +136,7 @@ class Delivery(NamedTuple):
     seconds: float  # until that ack
 
 
-def deliver(lab: Lab, runners: Sequence[Runner], frames: int, *, packed: bool) -> Delivery:
+def deliver(lab: Lab, runners: Sequence[Runner], frames: int, *, packed: bool, rollups: bool = True) -> Delivery:
     readings = sum(runner.prepare(frames, packed=packed) for runner in runners)
     gateway, stored = psutil.Process(lab.children["gateway"].process.pid), lab.stored()
     with selectors.DefaultSelector() as selector:
@@ -153,7 +154,10 @@ def deliver(lab: Lab, runners: Sequence[Runner], frames: int, *, packed: bool) -
                 runner.fill_window()
                 if not runner.unacknowledged:
                     selector.unregister(key.fileobj)
-        elapsed, cpu = time.monotonic() - began, cpu_seconds_once_idle(gateway) - cpu
+        elapsed = time.monotonic() - began
+    if rollups:
+        wait_for_rollups(lab)
+    cpu = cpu_seconds_once_idle(gateway) - cpu
     if (arrived := lab.stored() - stored) != readings:
         raise Failure(f"{readings} readings were acknowledged, but {arrived} stored")
     return Delivery(readings, cpu, elapsed)
