@@ -135,15 +135,15 @@ def look_at_the_keystore_rarely(patch):
 
 @caught_by("an old capture adds nothing")
 def let_a_hello_mark_its_node_alive(patch):
-    real = Server._admit
+    real = Server.process
 
-    def admit(self, batch, now, utc):
+    def process(self, batch):
         for topic, frame in batch:
             if frame[:1] in HELLOS and (name := topic.split("/")[1]) in self.fleet.nodes:
-                self.fleet.heard(name, 1, utc)
-        return real(self, batch, now, utc)
+                self.fleet.heard(name, 1, self._clock.utc())
+        return real(self, batch)
 
-    patch.setattr(Server, "_admit", admit)
+    patch.setattr(Server, "process", process)
 
 
 @caught_by("none needs an experiment", during="try_the_suite_none")
