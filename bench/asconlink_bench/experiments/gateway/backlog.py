@@ -29,6 +29,7 @@ from asconlink_common.clock import Clock
 from asconlink_common.errors import Failure
 from asconlink_common.protocol.limits import MAX_IN_FLIGHT
 from asconlink_deploy.lab.local import Lab
+from asconlink_gateway.store.opening import storage_of
 
 log = logging.getLogger(__name__)
 
@@ -97,7 +98,7 @@ class _Sender:
 def _deliver(lab: Lab, probers: Sequence[Prober], backlog: Sequence[Sending], readings: int) -> float:
     """The gateway's CPU seconds, with the rollups that it makes after the last ack."""
     senders = [_Sender(prober, backlog) for prober in probers]
-    gateway, stored = psutil.Process(lab.children["gateway"].process.pid), lab.stored()
+    gateway, stored = psutil.Process(lab.children["gateway"].process.pid), _rows_in_the_store(lab)
     began = cpu_seconds(gateway)
     with selectors.DefaultSelector() as selector:
         for sender in senders:
@@ -109,7 +110,13 @@ def _deliver(lab: Lab, probers: Sequence[Prober], backlog: Sequence[Sending], re
             for key, _ in ready:
                 if not key.data.go_on():
                     selector.unregister(key.fileobj)
-    if (arrived := lab.stored() - stored) != readings:
+    if (arrived := _rows_in_the_store(lab) - stored) != readings:
         raise Failure(f"{readings} readings were acknowledged, but {arrived} stored")
     wait_for_rollups(lab)
     return cpu_seconds_once_idle(gateway) - began
+
+
+def _rows_in_the_store(lab: Lab) -> int:
+    """Not by the gateway's own count. Nothing is ever removed here."""
+    with closing(storage_of(lab.site).reader()) as store:
+        return store.backend.last_row_id()
