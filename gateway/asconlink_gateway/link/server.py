@@ -90,7 +90,7 @@ class Server:
         self._check_keys()
         admit = self.admission.admit
         verdicts = [] if self.keystore_failing else [admit(topic, payload, now, utc) for topic, payload in frames]
-        probes, replies = self._sort(verdicts, now) if verdicts else ([], [])
+        probes, replies = self._sort(verdicts, now)
         if self._check_keys():  # a slow batch must not outlast a revocation
             probes = self._still_live(probes, now)
         if probes:
